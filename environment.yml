@@ -1,0 +1,25 @@
+name: skerry
+channels:
+  - conda-forge
+dependencies:
+  # Tools
+  - gxx=15
+  - cmake
+  - ninja
+  - ccache
+  - mold
+  - clang-tools
+  - gtest
+  # Core
+  - libhwy
+  - xxhash
+  - fmt
+  - fast_float
+  - libutf8proc
+  # Programs
+  - cli11
+  - nlohmann_json
+  - libedit
+  # Peers and test oracles
+  - libsqlite
+  - libduckdb=1.5.1

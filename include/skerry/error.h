@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+namespace skerry {
+
+/// The classes of failure. They mirror SQLite's result codes.
+enum class ErrorCode : uint8_t {
+  Sql,           ///< Bad syntax, an unknown name, or a failure while evaluating.
+  Constraint,    ///< NOT NULL, UNIQUE, CHECK or a foreign key.
+  Mismatch,      ///< A value of a type that its place cannot hold, such as text for a row id.
+  Range,         ///< No such parameter or result column.
+  TooBig,        ///< Past a stated limit of size or nesting.
+  Busy,          ///< The write lock was not free within the busy timeout.
+  BusySnapshot,  ///< The transaction read an older snapshot and so cannot write. Roll back and retry.
+  ReadOnly,
+  NoMemory,  ///< The work does not fit `memory_limit`.
+  Full,      ///< The disk is full.
+  Io,
+  CannotOpen,
+  NotADatabase,
+  NewerFormat,
+  Corrupt,
+  Unsupported,  ///< Valid SQLite SQL that Skerry does not run.
+  Misuse,
+};
+
+/// The one exception type that the library throws, apart from std::bad_alloc.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message, std::optional<size_t> offset = std::nullopt)
+      : std::runtime_error(message), code_(code), offset_(offset) {}
+
+  ErrorCode code() const noexcept { return code_; }
+  /// The byte of the SQL text, as it was passed in, at which the fault lies.
+  std::optional<size_t> offset() const noexcept { return offset_; }
+
+ private:
+  ErrorCode code_;
+  std::optional<size_t> offset_;
+};
+
+}  // namespace skerry

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "skerry/database.h"
+#include "skerry/error.h"
+#include "skerry/statement.h"
+#include "skerry/value.h"

@@ -1,0 +1,57 @@
+#include "base/arena.h"
+
+#include <algorithm>
+
+namespace skerry {
+namespace {
+
+constexpr size_t kFirstBlockBytes = 512;
+constexpr size_t kLargestBlockBytes = size_t{512} << 10;
+constexpr size_t kIdleBlockBytes = size_t{32} << 10;
+
+}  // namespace
+
+void Arena::grow(size_t size) {
+  size = std::max(size, std::clamp(reserved_bytes_ * 2, kFirstBlockBytes, kLargestBlockBytes));
+  newest_ = new (::operator new(sizeof(Block) + size)) Block{newest_, size};
+  begin_ = next_ = reinterpret_cast<char*>(newest_ + 1);
+  end_ = begin_ + size;
+  reserved_bytes_ += size;
+}
+
+void Arena::trim() {
+  if (newest_->size > kLargestBlockBytes) {
+    free_blocks();
+    return;
+  }
+  while (Block* older = newest_->previous) {
+    newest_->previous = older->previous;
+    ::operator delete(older);
+  }
+  reserved_bytes_ = reusable_bytes_ = newest_->size;
+}
+
+void Arena::release() {
+  if (reserved_bytes_ > kIdleBlockBytes) {
+    free_blocks();
+  } else {
+    clear();
+  }
+}
+
+void Arena::free_blocks() {
+  while (newest_ != nullptr) ::operator delete(std::exchange(newest_, newest_->previous));
+  begin_ = next_ = end_ = nullptr;
+  reserved_bytes_ = reusable_bytes_ = 0;
+}
+
+void Arena::swap(Arena& other) noexcept {
+  std::swap(begin_, other.begin_);
+  std::swap(next_, other.next_);
+  std::swap(end_, other.end_);
+  std::swap(newest_, other.newest_);
+  std::swap(reserved_bytes_, other.reserved_bytes_);
+  std::swap(reusable_bytes_, other.reusable_bytes_);
+}
+
+}  // namespace skerry

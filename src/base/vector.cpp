@@ -1,0 +1,135 @@
+#include "base/vector.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+#include "base/bytes.h"
+
+namespace skerry {
+namespace {
+
+constexpr std::align_val_t kAlignment{64};
+constexpr size_t kIdleBytes = size_t{32} << 10;
+
+template <typename T>
+void gather_array(T* to, const T* from, const uint32_t* positions, size_t rows) {
+  for (size_t i = 0; i < rows; ++i) to[i] = from[positions[i]];
+}
+
+}  // namespace
+
+void Vector::AlignedDelete::operator()(char* bytes) const { ::operator delete(bytes, kAlignment); }
+
+void Vector::reallocate(size_t bytes, size_t kept_bytes) {
+  bytes = std::max({bytes, capacity_bytes_ * 2, size_t{64}});
+  decltype(storage_) larger(static_cast<char*>(::operator new(bytes, kAlignment)));
+  if (kept_bytes != 0) std::memcpy(larger.get(), storage_.get(), kept_bytes);
+  storage_ = std::move(larger);
+  data_ = storage_.get();
+  capacity_bytes_ = bytes;
+}
+
+void Vector::reserve_nulls(size_t rows, size_t kept_rows) {
+  if (rows > null_capacity_) {
+    const size_t capacity = std::max({rows, null_capacity_ * 2, size_t{16}});
+    auto larger = std::make_unique_for_overwrite<uint8_t[]>(capacity);
+    if (kept_rows != 0) std::memcpy(larger.get(), null_storage_.get(), kept_rows);
+    null_storage_ = std::move(larger);
+    null_capacity_ = capacity;
+  }
+  nulls_ = null_storage_.get();
+}
+
+uint8_t* Vector::ensure_nulls(size_t rows) {
+  if (nulls_ == nullptr) {
+    reserve_nulls(rows, 0);
+    std::fill_n(nulls_, rows, 0);
+  }
+  return nulls_;
+}
+
+void Vector::set_slow(size_t row, ValueView value, size_t rows) {
+  if (value.is_null()) {
+    ensure_nulls(rows)[row] = 1;
+    static_cast<int64_t*>(data_)[row] = 0;
+  } else if (layout_ == Layout::Integers && value.type() == Type::Integer) {
+    static_cast<int64_t*>(data_)[row] = value.integer();
+    nulls_[row] = 0;
+  } else if (layout_ == Layout::Reals && value.type() == Type::Real) {
+    static_cast<double*>(data_)[row] = value.real();
+    nulls_[row] = 0;
+  } else {
+    widen(rows)[row] = value;
+  }
+}
+
+ValueView* Vector::widen(size_t rows) {
+  if (layout_ != Layout::Values) {
+    if (rows * sizeof(ValueView) > capacity_bytes_) reallocate(rows * sizeof(ValueView), rows * 8);
+    char* bytes = storage_.get();
+    // Backwards, because each value overwrites the numbers at twice its position.
+    for (size_t row = rows; row-- > 0;) {
+      const ValueView value = nulls_ != nullptr && nulls_[row] != 0 ? ValueView()
+                              : layout_ == Layout::Integers         ? ValueView(load<int64_t>(bytes + row * 8))
+                                                                    : ValueView(load<double>(bytes + row * 8));
+      store(bytes + row * sizeof(ValueView), value);
+    }
+    layout_ = Layout::Values;
+    nulls_ = nullptr;
+  }
+  return static_cast<ValueView*>(data_);
+}
+
+void Vector::gather(const ColumnView& source, const uint32_t* positions, size_t rows) {
+  if (source.is_constant()) {
+    set_constant(source[0]);
+    return;
+  }
+  switch (source.layout()) {
+    case Layout::Values:
+      gather_array(start_values(rows), source.values(), positions, rows);
+      return;
+    case Layout::Integers:
+      gather_array(start_integers(rows), source.integers(), positions, rows);
+      break;
+    case Layout::Reals:
+      gather_array(start_reals(rows), source.reals(), positions, rows);
+      break;
+  }
+  if (source.nulls() != nullptr) {
+    reserve_nulls(rows, 0);
+    gather_array(nulls_, source.nulls(), positions, rows);
+  }
+}
+
+void Vector::refer_to(const ColumnView& source, size_t first) {
+  static_cast<ColumnView&>(*this) = source;
+  if (first == 0 || is_constant()) return;
+  data_ = static_cast<char*>(data_) + first * width(layout_);
+  if (nulls_ != nullptr) nulls_ += first;
+}
+
+void Vector::append(size_t first, const ColumnView& source, size_t rows) {
+  if (rows == 0) return;
+  if (first == 0) start(source.layout(), rows);
+  const size_t total = first + rows;
+  if (total * width(layout_) > capacity_bytes_) reallocate(total * width(layout_), first * width(layout_));
+  if (nulls_ != nullptr) reserve_nulls(total, first);
+  if (source.layout() != layout_ || source.is_constant()) {
+    for (size_t i = 0; i < rows; ++i) set(first + i, source[i], total);
+    return;
+  }
+  std::memcpy(storage_.get() + first * width(layout_), source.values(), rows * width(layout_));
+  if (source.nulls() != nullptr) {
+    std::memcpy(ensure_nulls(total) + first, source.nulls(), rows);
+  } else if (nulls_ != nullptr) {
+    std::memset(nulls_ + first, 0, rows);
+  }
+}
+
+void Vector::release() {
+  if (capacity_bytes_ > kIdleBytes) *this = Vector();
+}
+
+}  // namespace skerry

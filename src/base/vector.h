@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "skerry/value.h"
+
+namespace skerry {
+
+/// The most rows that travel between operators at once.
+inline constexpr size_t kBatchRows = 2048;
+
+using Layout = ColumnView::Layout;
+
+/// A column of values with its own arrays. It knows neither its row count, which travels beside it, nor who
+/// owns the bytes of its texts and blobs. The number under a NULL flag is arbitrary; no real is NaN.
+class Vector : public ColumnView {
+ public:
+  Vector() = default;
+  Vector(Vector&&) noexcept = default;
+  Vector& operator=(Vector&&) noexcept = default;
+  ~Vector() = default;
+
+  /// These start the vector anew, with no NULL flags, and return its uninitialized array.
+  int64_t* start_integers(size_t rows) { return static_cast<int64_t*>(start(Layout::Integers, rows)); }
+  double* start_reals(size_t rows) { return static_cast<double*>(start(Layout::Reals, rows)); }
+  ValueView* start_values(size_t rows) { return static_cast<ValueView*>(start(Layout::Values, rows)); }
+  /// The NULL flags of an Integers or Reals vector of `rows` rows, added as all zero if there are none.
+  uint8_t* ensure_nulls(size_t rows);
+
+  /// Makes every row this value.
+  void set_constant(ValueView value) {
+    start_like(value, 1);
+    set(0, value, 1);
+    row_mask_ = 0;
+  }
+  /// Declares that row 0, already written, stands for every row.
+  void mark_constant() { row_mask_ = 0; }
+
+  /// Starts the vector anew in the layout that suits `value`, for filling with set().
+  void start_like(ValueView value, size_t rows) {
+    start(value.type() == Type::Integer ? Layout::Integers
+          : value.type() == Type::Real  ? Layout::Reals
+                                        : Layout::Values,
+          rows);
+  }
+  /// Writes one of the `rows` rows of a started vector, changing the layout if the value needs that.
+  void set(size_t row, ValueView value, size_t rows) {
+    if (layout_ == Layout::Values) {
+      static_cast<ValueView*>(data_)[row] = value;
+    } else if (layout_ == Layout::Integers && value.type() == Type::Integer && nulls_ == nullptr) {
+      static_cast<int64_t*>(data_)[row] = value.integer();
+    } else if (layout_ == Layout::Reals && value.type() == Type::Real && nulls_ == nullptr) {
+      static_cast<double*>(data_)[row] = value.real();
+    } else {
+      set_slow(row, value, rows);
+    }
+  }
+
+  /// Row i becomes row `positions[i]` of `source`, which is another vector.
+  void gather(const ColumnView& source, const uint32_t* positions, size_t rows);
+  /// Shows the rows of `source` from `first` on, without copying. Valid while `source` is unchanged.
+  void refer_to(const ColumnView& source, size_t first = 0);
+  /// Copies the first `rows` rows of `source`, which is another vector, to the rows from `first` on. Earlier
+  /// rows are kept, and the result is never constant.
+  void append(size_t first, const ColumnView& source, size_t rows);
+  /// Changes the first `rows` rows to the Values layout and returns them.
+  ValueView* widen(size_t rows);
+
+  /// Frees large arrays.
+  void release();
+  size_t reserved_bytes() const { return capacity_bytes_ + null_capacity_; }
+
+ private:
+  static constexpr size_t width(Layout layout) { return layout == Layout::Values ? sizeof(ValueView) : 8; }
+
+  void* start(Layout layout, size_t rows) {
+    if (rows * width(layout) > capacity_bytes_) [[unlikely]] {
+      reallocate(rows * width(layout), 0);
+    }
+    layout_ = layout;
+    nulls_ = nullptr;
+    row_mask_ = UINT32_MAX;
+    data_ = storage_.get();
+    return data_;
+  }
+  void reallocate(size_t bytes, size_t kept_bytes);
+  void reserve_nulls(size_t rows, size_t kept_rows);
+  void set_slow(size_t row, ValueView value, size_t rows);
+
+  struct AlignedDelete {
+    void operator()(char* bytes) const;
+  };
+  std::unique_ptr<char, AlignedDelete> storage_;
+  std::unique_ptr<uint8_t[]> null_storage_;
+  size_t capacity_bytes_ = 0;
+  size_t null_capacity_ = 0;
+};
+
+}  // namespace skerry

@@ -1,0 +1,83 @@
+#pragma once
+
+// The interfaces that SQL functions implement.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "base/arena.h"
+#include "base/compare.h"
+#include "base/vector.h"
+
+namespace skerry::catalog {
+
+/// What a function may know of the connection that runs it.
+struct SessionFacts {
+  int64_t changes = 0;
+  int64_t total_changes = 0;
+  int64_t last_insert_rowid = 0;
+  /// Unix time, read on first use within a statement's run. Zero until then.
+  int64_t statement_time_ms = 0;
+};
+
+struct CallContext {
+  /// Holds the bytes of results. A result may also point into an argument.
+  Arena& arena;
+  /// That of the leftmost argument which has one.
+  Collation collation;
+  SessionFacts& session;
+};
+
+inline constexpr int kAnyArgumentCount = 1000;
+
+struct ScalarFunction {
+  std::string_view name;
+  int min_arguments;
+  int max_arguments;
+  ValueView (*call)(CallContext& context, std::span<const ValueView> arguments);
+  /// True when the result depends on the arguments alone, so that it may be computed once or on any thread.
+  bool is_pure = true;
+};
+
+/// The running state of one aggregate for many groups, which are numbered from 0. Used by one thread.
+class Accumulator {
+ public:
+  virtual ~Accumulator() = default;
+
+  /// Grows to this many groups. A new group has seen no row.
+  virtual void resize(size_t groups) = 0;
+  /// Forgets all groups.
+  virtual void clear() = 0;
+  /// Adds row i to group `groups[i]`, or every row to group 0 if `groups` is null. Arguments may be
+  /// constant, and their bytes do not outlive the call.
+  virtual void update(std::span<const Vector* const> arguments, const uint32_t* groups, size_t rows) = 0;
+  /// Adds group `from[i]` of `other`, an accumulator of the same function, to group `into[i]`. Called only
+  /// if the function is order-free.
+  virtual void merge(const Accumulator& other, const uint32_t* from, const uint32_t* into, size_t count) = 0;
+  /// Row i of `out` becomes the result of `groups[i]`. Its bytes stay valid until the next change.
+  virtual void finish(const uint32_t* groups, size_t count, Vector& out) = 0;
+  virtual size_t reserved_bytes() const = 0;
+};
+
+struct AggregateFunction {
+  std::string_view name;
+  int min_arguments;
+  int max_arguments;
+  std::unique_ptr<Accumulator> (*create)(Collation collation);
+  /// True when rows may arrive in any order, split over accumulators that are then merged.
+  bool is_order_free = true;
+};
+
+/// Looks functions up by name, in any case, and argument count.
+class FunctionLibrary {
+ public:
+  virtual ~FunctionLibrary() = default;
+  virtual const ScalarFunction* find_scalar(std::string_view name, int argument_count) const = 0;
+  virtual const AggregateFunction* find_aggregate(std::string_view name, int argument_count) const = 0;
+  /// Whether any function has this name, for telling a wrong argument count from an unknown function.
+  virtual bool has_name(std::string_view name) const = 0;
+};
+
+}  // namespace skerry::catalog
