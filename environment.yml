@@ -15,7 +15,6 @@ dependencies:
   - xxhash
   - fmt
   - fast_float
-  - libutf8proc
   # Programs
   - cli11
   - nlohmann_json

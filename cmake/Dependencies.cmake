@@ -1,0 +1,57 @@
+# Finds every outside library, and reports all that are missing at once.
+#
+# For the library: fmt::fmt-header-only, hwy::hwy, Threads::Threads, skerry_xxhash and skerry_fast_float.
+
+set(missing_packages "")
+macro(skerry_require found debian_package)
+  if(NOT ${found})
+    list(APPEND missing_packages ${debian_package})
+  endif()
+endmacro()
+
+# Found by header, because not every distribution ships a CMake package for these.
+macro(skerry_header_library target header debian_package)
+  find_path(${target}_INCLUDE_DIR ${header})
+  skerry_require(${target}_INCLUDE_DIR ${debian_package})
+  add_library(${target} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
+endmacro()
+
+find_package(Threads REQUIRED)
+find_package(fmt 9 CONFIG QUIET)
+skerry_require(fmt_FOUND libfmt-dev)
+find_package(hwy CONFIG QUIET)
+skerry_require(hwy_FOUND libhwy-dev)
+skerry_header_library(skerry_xxhash xxhash.h libxxhash-dev)
+target_compile_definitions(skerry_xxhash INTERFACE XXH_INLINE_ALL)
+skerry_header_library(skerry_fast_float fast_float/fast_float.h libfast-float-dev)
+
+# The shell loads libedit itself, and only on a terminal.
+skerry_header_library(skerry_libedit_headers histedit.h libedit-dev)
+find_library(SKERRY_LIBEDIT edit)
+skerry_require(SKERRY_LIBEDIT libedit-dev)
+
+if(SKERRY_BUILD_TESTS OR SKERRY_BUILD_BENCH)
+  find_package(SQLite3 QUIET)
+  skerry_require(SQLite3_FOUND libsqlite3-dev)
+  if(SQLite3_FOUND AND NOT TARGET SQLite3::SQLite3)
+    add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)  # Its name before CMake 4.3.
+  endif()
+  find_package(nlohmann_json 3 CONFIG QUIET)
+  skerry_require(nlohmann_json_FOUND nlohmann-json3-dev)
+endif()
+if(SKERRY_BUILD_TESTS)
+  find_package(GTest CONFIG QUIET)
+  skerry_require(GTest_FOUND libgtest-dev)
+endif()
+if(SKERRY_BUILD_BENCH)
+  find_package(CLI11 2 CONFIG QUIET)
+  skerry_require(CLI11_FOUND libcli11-dev)
+endif()
+
+if(missing_packages)
+  list(REMOVE_DUPLICATES missing_packages)
+  list(JOIN missing_packages " " missing_packages)
+  message(FATAL_ERROR "Libraries are missing. On Debian or Ubuntu:\n  apt-get install ${missing_packages}\n"
+                      "With micromamba, mamba or conda on PATH, ./dev installs them for you.")
+endif()
