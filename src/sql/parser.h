@@ -48,7 +48,7 @@ struct ParsedStatement {
 /// Parses the first statement of `sql`, and reads nothing after it.
 ParsedStatement parse_statement(std::string_view sql);
 
-/// Parses a text that is one expression, such as a stored CHECK or DEFAULT.
+/// Parses a text that is one expression, such as a stored CHECK.
 ExprPtr parse_expression(std::string_view sql);
 
 /// The bytes up to and including the semicolon that ends the first statement, or all of them if there is
