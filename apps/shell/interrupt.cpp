@@ -1,0 +1,25 @@
+#include "interrupt.h"
+
+#include <atomic>
+#include <csignal>
+
+namespace skerry::shell {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+void note_interrupt(int /*signal*/) { interrupted = true; }
+
+}  // namespace
+
+void catch_interrupts(Activity activity) {
+  interrupted = false;
+  struct sigaction action{};
+  action.sa_handler = note_interrupt;
+  if (activity == Activity::Working) action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  sigaction(SIGINT, &action, nullptr);
+}
+
+bool was_interrupted() { return interrupted; }
+
+}  // namespace skerry::shell

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "shell_error.h"
+
+namespace skerry::shell {
+
+class Interrupted : public ShellError {
+ public:
+  Interrupted() : ShellError("interrupted") {}
+};
+
+enum class Activity : uint8_t { Typing, Working };
+
+/// From now on Ctrl-C is noted instead of ending the process. While typing it also breaks off the read.
+/// While working, a second one ends the process, since a statement can be stopped only between its rows.
+void catch_interrupts(Activity activity);
+/// Whether Ctrl-C was pressed since catch_interrupts().
+bool was_interrupted();
+inline void throw_if_interrupted() {
+  if (was_interrupted()) throw Interrupted();
+}
+
+}  // namespace skerry::shell

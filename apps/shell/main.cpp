@@ -1,0 +1,74 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <exception>
+
+#include "command_line.h"
+#include "shell.h"
+
+namespace skerry::shell {
+namespace {
+
+void print(std::string_view text) {
+  Output output;
+  output.write(text);
+  output.flush();
+}
+
+void prepare_process() {
+  // A closed pipe or a file size limit becomes an error to handle, and the database still closes cleanly.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // If a standard stream is closed, the database would get its descriptor and results would be written into
+  // it.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) throw ShellError(system_reason());
+  }
+}
+
+void run_standard_input(Shell& shell, const CommandLine& command_line) {
+  if (!command_line.batch && isatty(STDIN_FILENO) != 0) {
+    if (const std::unique_ptr<LineSource> editor = make_line_editor()) {
+      print("Skerry " + std::string(version()) + ". Enter .help for the commands, and .quit to leave.\n");
+      if (command_line.database == ":memory:")
+        print("This database is in memory. Use .open FILE to keep data.\n");
+      shell.run_interactive(*editor);
+      return;
+    }
+    print_diagnostic("Warning: libedit is not installed, so there is no prompt, line editing or history");
+  }
+  FileLines lines;
+  shell.run_script(lines, "");
+}
+
+int run(std::span<char* const> arguments) {
+  prepare_process();
+  const CommandLine command_line = parse_command_line(arguments, isatty(STDOUT_FILENO) != 0);
+  if (command_line.help || command_line.version) {
+    print(command_line.help ? std::string(usage_text()) : std::string(version()) + '\n');
+    return 0;
+  }
+
+  Shell shell(command_line.settings, command_line.database);
+  for (const std::string_view command : command_line.commands) {
+    if (!shell.is_done()) shell.run_argument(command);
+  }
+  for (const std::string_view statement : command_line.statements) {
+    if (shell.is_done() || !shell.run_argument(statement)) break;
+  }
+  if (command_line.statements.empty() && !shell.is_done()) run_standard_input(shell, command_line);
+  return shell.exit_status();
+}
+
+}  // namespace
+}  // namespace skerry::shell
+
+int main(int argc, char** argv) {
+  try {
+    return skerry::shell::run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    skerry::shell::print_diagnostic(std::string("Error: ") + error.what());
+    return 1;
+  }
+}
