@@ -8,3 +8,64 @@ if(unit_sources)
     fmt::fmt-header-only hwy::hwy Threads::Threads skerry_xxhash skerry_fast_float)
   gtest_discover_tests(skerry-unit-tests TEST_PREFIX unit. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endif()
+
+# The runners.
+
+add_library(skerry_shell_process STATIC runner/shell_process.cpp)
+target_include_directories(skerry_shell_process PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(skerry_shell_process PRIVATE SKERRY_SHELL="$<TARGET_FILE:skerry-shell>")
+
+add_executable(skerry-cases runner/cases_main.cpp runner/case_file.cpp)
+target_link_libraries(skerry-cases PRIVATE skerry_shell_process nlohmann_json::nlohmann_json)
+add_dependencies(skerry-cases skerry-shell)
+
+add_executable(skerry-sqllogictest runner/sqllogictest_main.cpp runner/logic_record.cpp runner/md5.cpp)
+target_include_directories(skerry-sqllogictest PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(skerry-sqllogictest PRIVATE skerry fmt::fmt-header-only)
+
+set(samples ${CMAKE_CURRENT_SOURCE_DIR}/runner/samples)
+set(expect_failure ${CMAKE_CURRENT_SOURCE_DIR}/expect-failure.sh)
+add_test(NAME runner.sqllogictest_passes_right_results COMMAND skerry-sqllogictest --checkpoint ${samples}/right.test)
+add_test(NAME runner.sqllogictest_fails_wrong_results
+  COMMAND ${expect_failure} "1 passed, 6 failed" $<TARGET_FILE:skerry-sqllogictest> ${samples}/wrong.test)
+add_test(NAME runner.cases_fails_wrong_results
+  COMMAND ${expect_failure} "0 passed, 6 failed" $<TARGET_FILE:skerry-cases> ${samples}/wrong.cases)
+
+# The project's own cases, the shell as a process, and the tour.
+
+file(GLOB case_files CONFIGURE_DEPENDS sql/*.cases)
+foreach(file IN LISTS case_files)
+  cmake_path(GET file STEM name)
+  add_test(NAME cases.${name} COMMAND skerry-cases ${file})
+endforeach()
+
+file(GLOB shell_test_sources CONFIGURE_DEPENDS shell/*.cpp)
+add_executable(skerry-shell-tests ${shell_test_sources})
+target_link_libraries(skerry-shell-tests PRIVATE skerry_shell_process SQLite3::SQLite3 GTest::gtest_main)
+add_dependencies(skerry-shell-tests skerry-shell)
+gtest_discover_tests(skerry-shell-tests TEST_PREFIX shell. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+add_test(NAME tour COMMAND skerry-tour)
+set_tests_properties(tour PROPERTIES
+  PASS_REGULAR_EXPRESSION "refused: UNIQUE.*Skerryvore saw 38182 gales.*mean wind was 20 knots")
+
+# Tests on outside data. SKERRY_TEST_DATA is read when they run, so setting it needs no new build.
+
+function(add_data_test name)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-data.sh ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+add_data_test(cases.shared_sql cases $<TARGET_FILE:skerry-cases> sql.cases)
+
+set(corpus ${PROJECT_BINARY_DIR}/sqllogictest)
+set(corpus_files "")
+foreach(name select1 select2 select3 select4 select5)
+  set(file test/${name}.test)
+  list(APPEND corpus_files ${file})
+  add_data_test(sqllogictest.${name} run $<TARGET_FILE:skerry-sqllogictest> ${corpus}/${file})
+  add_data_test(sqllogictest.${name}_checkpointed run $<TARGET_FILE:skerry-sqllogictest> --checkpoint ${corpus}/${file})
+  set_tests_properties(sqllogictest.${name} sqllogictest.${name}_checkpointed PROPERTIES FIXTURES_REQUIRED corpus)
+endforeach()
+add_data_test(sqllogictest.unpack unpack ${corpus} ${corpus_files})
+set_tests_properties(sqllogictest.unpack PROPERTIES FIXTURES_SETUP corpus)
