@@ -8,7 +8,8 @@ dependencies:
   - ninja
   - ccache
   - mold
-  - clang-tools
+  - clang-tools=22
+  - clang-22 # Only for the built-in headers that clang-tidy reads.
   - gtest
   # Core
   - libhwy
