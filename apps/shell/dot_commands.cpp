@@ -123,7 +123,7 @@ void set_null_text(Shell& shell, Words& words) {
   shell.settings().format.null_text = words[0];
 }
 
-const std::string& file_name(const std::string& word) {
+std::string file_name(const std::string& word) {
   if (word.starts_with('|')) throw ShellError("pipes to and from commands are not supported");
   return word;
 }

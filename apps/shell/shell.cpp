@@ -166,6 +166,10 @@ void Shell::run_lines(LineSource& source, Place place) {
     if (!next) break;
     throw_if_interrupted();
     const std::string_view line = without_line_end(*next);
+    // Such a script is all one line, which its first comment would swallow.
+    if (place.line == 1 && !next->ends_with('\n') && line.find('\r') != std::string_view::npos) {
+      throw ShellError("the script's lines end in CR alone; save it with LF or CRLF line ends");
+    }
     if (!warned_of_encoding && !is_utf8(line)) {
       print_diagnostic(
           place.describe("Warning", "the text is not UTF-8, and its bytes are taken as they are"));

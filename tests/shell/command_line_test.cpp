@@ -107,9 +107,10 @@ TEST_F(CommandLine, OutputAndOnceWriteFiles) {
   EXPECT_EQ(read_file(file("b")), "3\n4\n");
 }
 
-TEST_F(CommandLine, ScriptsFromWindows) {
+TEST_F(CommandLine, ScriptsFromOtherSystems) {
   expect_success(run({}, "\xEF\xBB\xBF.headers on\r\nSELECT length('a\r\nb') AS n;\r\n"), "n\n3\n");
   expect_failure(run({}, "\xFF\xFES\0E\0L\0"s), "save it as UTF-8");
+  expect_failure(run({}, "-- first\rSELECT 1;\r"), "lines end in CR alone");
 }
 
 TEST_F(CommandLine, ImportRefusesOtherEncodings) {
