@@ -114,7 +114,7 @@ void Shell::run_command(std::string_view line, Place place) {
 
 bool Shell::run_statement(std::string_view script, std::string_view& rest, Place place) {
   const std::string_view start = rest;
-  const std::optional<Stopwatch> stopwatch = settings_.timer ? std::optional(Stopwatch()) : std::nullopt;
+  const auto stopwatch = settings_.timer ? std::make_unique<Stopwatch>() : nullptr;
   std::optional<std::string> failure;
   const bool written = attempt(place, [&] {
     std::optional<Statement> statement;
