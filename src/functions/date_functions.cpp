@@ -1,0 +1,242 @@
+// The date and time functions. None is marked pure, because any of them reads the clock when given 'now'.
+
+#include <charconv>
+#include <string>
+
+#include "functions/moment.h"
+
+namespace skerry::functions {
+namespace {
+
+/// Like printf's "%0*d": a minus sign counts towards the width.
+void append_number(std::string& out, int64_t value, size_t width, char padding = '0') {
+  char buffer[20];
+  const std::string_view digits(buffer, std::to_chars(buffer, std::end(buffer), std::abs(value)).ptr);
+  if (value < 0) out += '-';
+  for (size_t size = digits.size() + (value < 0 ? 1 : 0); size < width; ++size) out += padding;
+  out += digits;
+}
+
+void append_seconds(std::string& out, int64_t ms, size_t whole_width) {
+  if (ms < 0) out += '-';
+  append_number(out, std::abs(ms) / 1000, whole_width);
+  out += '.';
+  append_number(out, std::abs(ms) % 1000, 3);
+}
+
+int64_t unix_seconds(Moment moment) { return floor_divide(moment.ms - kUnixEpochMs, 1000); }
+double julian_day(Moment moment) { return static_cast<double>(moment.ms) / kDayMs; }
+int64_t days_into_year(int64_t ms) { return (ms - midnight_of({date_of(ms).year, 1, 1})) / kDayMs; }
+
+/// Expands strftime's fields for one moment.
+class FieldWriter {
+ public:
+  FieldWriter(Moment moment, std::string& out)
+      : moment_(moment), date_(date_of(moment.ms)), time_ms_(time_of_day_ms(moment.ms)), out_(out) {}
+
+  /// Returns false at an unknown field.
+  bool write(std::string_view format) {
+    for (size_t at = 0; at < format.size(); ++at) {
+      if (format[at] != '%') {
+        out_ += format[at];
+      } else if (++at == format.size() || !write_field(format[at])) {
+        return false;
+      }
+      check_result_size(out_.size());
+    }
+    return true;
+  }
+
+  /// Unlike "%F", this gives a year before 0 four digits.
+  void write_date() {
+    append_number(out_, date_.year, date_.year < 0 ? 5 : 4);
+    write("-%m-%d");
+  }
+  void write_time() { write(moment_.shows_fraction ? "%H:%M:%f" : "%T"); }
+
+ private:
+  int64_t hour() const { return time_ms_ / kHourMs; }
+  int64_t days_since_monday() const { return (weekday_of(moment_.ms) + 6) % 7; }
+  /// An ISO week belongs to the year of its Thursday.
+  int64_t thursday_ms() const { return moment_.ms + (3 - days_since_monday()) * kDayMs; }
+
+  bool write_field(char field) {
+    switch (field) {
+      case 'Y':
+        append_number(out_, date_.year, 4);
+        break;
+      case 'm':
+        append_number(out_, date_.month, 2);
+        break;
+      case 'd':
+        append_number(out_, date_.day, 2);
+        break;
+      case 'e':
+        append_number(out_, date_.day, 2, ' ');
+        break;
+      case 'H':
+        append_number(out_, hour(), 2);
+        break;
+      case 'k':
+        append_number(out_, hour(), 2, ' ');
+        break;
+      case 'I':
+        append_number(out_, (hour() + 11) % 12 + 1, 2);
+        break;
+      case 'l':
+        append_number(out_, (hour() + 11) % 12 + 1, 2, ' ');
+        break;
+      case 'p':
+        out_ += hour() < 12 ? "AM" : "PM";
+        break;
+      case 'P':
+        out_ += hour() < 12 ? "am" : "pm";
+        break;
+      case 'M':
+        append_number(out_, time_ms_ % kHourMs / kMinuteMs, 2);
+        break;
+      case 'S':
+        append_number(out_, time_ms_ % kMinuteMs / 1000, 2);
+        break;
+      case 'f':
+        append_seconds(out_, time_ms_ % kMinuteMs, 2);
+        break;
+      case 'F':
+        return write("%Y-%m-%d");
+      case 'R':
+        return write("%H:%M");
+      case 'T':
+        return write("%H:%M:%S");
+      case 'j':
+        append_number(out_, days_into_year(moment_.ms) + 1, 3);
+        break;
+      case 'w':
+        append_number(out_, weekday_of(moment_.ms), 1);
+        break;
+      case 'u':
+        append_number(out_, days_since_monday() + 1, 1);
+        break;
+      case 'U':
+        append_number(out_, (days_into_year(moment_.ms) + 7 - weekday_of(moment_.ms)) / 7, 2);
+        break;
+      case 'W':
+        append_number(out_, (days_into_year(moment_.ms) + 7 - days_since_monday()) / 7, 2);
+        break;
+      case 'V':
+        append_number(out_, days_into_year(thursday_ms()) / 7 + 1, 2);
+        break;
+      case 'G':
+        append_number(out_, date_of(thursday_ms()).year, 4);
+        break;
+      case 'g':
+        append_number(out_, date_of(thursday_ms()).year % 100, 2);
+        break;
+      case 'J':
+        write_julian_day();
+        break;
+      case 's':
+        write_unix_time();
+        break;
+      case '%':
+        out_ += '%';
+        break;
+      default:
+        return false;
+    }
+    return true;
+  }
+
+  void write_julian_day() {
+    char buffer[32];
+    out_.append(
+        buffer,
+        std::to_chars(buffer, std::end(buffer), julian_day(moment_), std::chars_format::general, 16).ptr);
+  }
+
+  void write_unix_time() {
+    if (moment_.shows_fraction) {
+      append_seconds(out_, moment_.ms - kUnixEpochMs, 1);
+    } else {
+      append_number(out_, unix_seconds(moment_), 1);
+    }
+  }
+
+  Moment moment_;
+  Date date_;
+  int64_t time_ms_;
+  std::string& out_;
+};
+
+template <bool kHasDate, bool kHasTime>
+ValueView iso_text(CallContext& context, Arguments arguments) {
+  const std::optional<Moment> moment = read_moment(context, arguments);
+  if (!moment) return {};
+  std::string text;
+  FieldWriter writer(*moment, text);
+  if (kHasDate) writer.write_date();
+  if (kHasDate && kHasTime) text += ' ';
+  if (kHasTime) writer.write_time();
+  return context.arena.copy(text);
+}
+
+ValueView format_time(CallContext& context, Arguments arguments) {
+  if (arguments.empty() || arguments[0].is_null()) return {};
+  const std::optional<Moment> moment = read_moment(context, arguments.subspan(1));
+  std::string text;
+  if (!moment || !FieldWriter(*moment, text).write(terminated_text_of(context, arguments[0]))) return {};
+  return context.arena.copy(text);
+}
+
+ValueView to_julian_day(CallContext& context, Arguments arguments) {
+  const std::optional<Moment> moment = read_moment(context, arguments);
+  return moment ? julian_day(*moment) : ValueView();
+}
+
+ValueView to_unix_time(CallContext& context, Arguments arguments) {
+  const std::optional<Moment> moment = read_moment(context, arguments);
+  if (!moment) return {};
+  return moment->shows_fraction ? ValueView(static_cast<double>(moment->ms - kUnixEpochMs) / 1000)
+                                : unix_seconds(*moment);
+}
+
+/// The modifier that turns the second time into the first: as many whole months as fit, then the rest.
+ValueView time_difference(CallContext& context, Arguments arguments) {
+  const std::optional<Moment> to = read_moment(context, arguments.first(1));
+  const std::optional<Moment> from = read_moment(context, arguments.last(1));
+  if (!to || !from) return {};
+  const int sign = to->ms >= from->ms ? 1 : -1;
+  const Date start = date_of(from->ms);
+  const Date end = date_of(to->ms);
+  const auto rest_after = [&](int whole_months) {
+    return sign * (to->ms - midnight_of(add_months(start, sign * whole_months)) - time_of_day_ms(from->ms));
+  };
+  int months = sign * ((end.year - start.year) * 12 + end.month - start.month);
+  while (rest_after(months) < 0) --months;
+  const int64_t rest_ms = rest_after(months);
+
+  std::string text(1, sign > 0 ? '+' : '-');
+  append_number(text, months / 12, 4);
+  append_number(text += '-', months % 12, 2);
+  append_number(text += '-', rest_ms / kDayMs, 2);
+  FieldWriter({kUnixEpochMs + rest_ms, true}, text += ' ').write_time();
+  return context.arena.copy(text);
+}
+
+constexpr ScalarFunction kFunctions[] = {
+    {"date", 0, kAnyArgumentCount, iso_text<true, false>, false},
+    {"time", 0, kAnyArgumentCount, iso_text<false, true>, false},
+    {"datetime", 0, kAnyArgumentCount, iso_text<true, true>, false},
+    {"strftime", 0, kAnyArgumentCount, format_time, false},
+    {"julianday", 0, kAnyArgumentCount, to_julian_day, false},
+    {"unixepoch", 0, kAnyArgumentCount, to_unix_time, false},
+    {"timediff", 2, 2, time_difference, false},
+    {"current_date", 0, 0, iso_text<true, false>, false},
+    {"current_time", 0, 0, iso_text<false, true>, false},
+    {"current_timestamp", 0, 0, iso_text<true, true>, false},
+};
+
+}  // namespace
+
+std::span<const ScalarFunction> date_functions() { return kFunctions; }
+
+}  // namespace skerry::functions

@@ -1,0 +1,64 @@
+#pragma once
+
+// What the families of built-in functions share. Each family keeps its functions private and shows one table.
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+
+#include "base/convert.h"
+#include "base/fail.h"
+#include "catalog/function.h"
+
+namespace skerry::functions {
+
+using catalog::CallContext;
+using catalog::kAnyArgumentCount;
+using catalog::ScalarFunction;
+using Arguments = std::span<const ValueView>;
+
+std::span<const ScalarFunction> core_functions();
+std::span<const ScalarFunction> string_functions();
+std::span<const ScalarFunction> pattern_functions();
+std::span<const ScalarFunction> format_functions();
+std::span<const ScalarFunction> math_functions();
+std::span<const ScalarFunction> random_functions();
+std::span<const ScalarFunction> date_functions();
+std::span<const catalog::AggregateFunction> aggregate_functions();
+
+inline bool any_null(Arguments arguments) {
+  return std::any_of(arguments.begin(), arguments.end(), [](ValueView value) { return value.is_null(); });
+}
+
+inline std::string_view text_of(CallContext& context, ValueView value) {
+  return value.has_bytes() ? value.bytes() : to_text(value, context.arena);
+}
+
+/// For the functions in which SQLite takes a zero byte for the end of the text.
+inline std::string_view terminated_text_of(CallContext& context, ValueView value) {
+  const std::string_view text = text_of(context, value);
+  return text.substr(0, text.find('\0'));
+}
+
+/// The number that a value is or that all of its text spells. Otherwise NULL.
+inline ValueView strict_number(ValueView value) {
+  if (value.type() == Type::Text) return parse_number(value.bytes()).value_or(ValueView());
+  return value.is_number() ? value : ValueView();
+}
+
+inline void check_result_size(size_t size) {
+  if (size > kMaxValueBytes) fail(ErrorCode::TooBig, "string or blob too big");
+}
+
+inline char* allocate_result(CallContext& context, size_t size) {
+  check_result_size(size);
+  return context.arena.allocate(size);
+}
+
+/// Returns the end of what it wrote.
+inline char* write_bytes(char* out, std::string_view bytes) {
+  copy_bytes(out, bytes.data(), bytes.size());
+  return out + bytes.size();
+}
+
+}  // namespace skerry::functions

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "functions/calendar.h"
+#include "functions/family.h"
+
+namespace skerry::functions {
+
+/// What the arguments of a date function stand for.
+struct Moment {
+  int64_t ms = 0;  ///< From 0 to kLastMs.
+  bool shows_fraction = false;
+};
+
+/// Reads a time value and its modifiers. No arguments mean now. Nothing, if any of them is not understood.
+std::optional<Moment> read_moment(CallContext& context, Arguments arguments);
+
+}  // namespace skerry::functions

@@ -1,0 +1,268 @@
+// Functions on texts and blobs.
+
+#include <cmath>
+#include <cstring>
+
+#include "functions/family.h"
+#include "functions/utf8.h"
+
+namespace skerry::functions {
+namespace {
+
+constexpr size_t kNotFound = std::string_view::npos;
+
+ValueView length(CallContext& context, Arguments arguments) {
+  const ValueView value = arguments[0];
+  if (value.is_null()) return {};
+  return value.type() == Type::Blob ? value.bytes().size()
+                                    : count_characters(terminated_text_of(context, value));
+}
+
+ValueView octet_length(CallContext& context, Arguments arguments) {
+  return arguments[0].is_null() ? ValueView() : text_of(context, arguments[0]).size();
+}
+
+/// Flips the case of the 26 ASCII letters from `kFirst` on.
+template <char kFirst>
+ValueView change_case(CallContext& context, Arguments arguments) {
+  if (arguments[0].is_null()) return {};
+  const std::string_view text = text_of(context, arguments[0]);
+  char* out = allocate_result(context, text.size());
+  std::transform(text.begin(), text.end(), out, [](char c) {
+    return static_cast<char>(static_cast<uint8_t>(c - kFirst) < 26 ? c ^ 0x20 : c);
+  });
+  return std::string_view(out, text.size());
+}
+
+ValueView substring(CallContext& context, Arguments arguments) {
+  if (any_null(arguments)) return {};
+  const bool is_blob = arguments[0].type() == Type::Blob;
+  const std::string_view text = is_blob ? arguments[0].bytes() : terminated_text_of(context, arguments[0]);
+  if (is_blob && text.empty()) return {};
+
+  // Position 0 lies just before the text, and a negative count reaches backwards.
+  const int64_t position = arguments[1].to_integer();
+  const int64_t count = arguments.size() > 2 ? arguments[2].to_integer() : int64_t{kMaxValueBytes};
+  const __int128_t from =
+      position >= 0 ? position - 1 : __int128_t{position} + (is_blob ? text.size() : count_characters(text));
+  const auto clamp = [&text](__int128_t at) {
+    return static_cast<size_t>(std::clamp<__int128_t>(at, 0, text.size()));
+  };
+  const size_t first = clamp(std::min(from, from + count));
+  const size_t size = clamp(std::max(from, from + count)) - first;
+  if (is_blob) return ValueView::blob(text.substr(first, size));
+  const std::string_view rest = text.substr(take_characters(text, first).bytes);
+  return size >= rest.size() ? rest : rest.substr(0, take_characters(rest, size).bytes);
+}
+
+/// Takes time linear in `text`, which std::string_view::find does not promise.
+size_t find_bytes(std::string_view text, std::string_view part, size_t from) {
+  if (text.size() - from < part.size()) return kNotFound;
+  const void* found = memmem(text.data() + from, text.size() - from, part.data(), part.size());
+  return found != nullptr ? static_cast<size_t>(static_cast<const char*>(found) - text.data()) : kNotFound;
+}
+
+ValueView instr(CallContext& context, Arguments arguments) {
+  if (any_null(arguments)) return {};
+  const std::string_view text = text_of(context, arguments[0]);
+  const std::string_view part = text_of(context, arguments[1]);
+  if (part.empty()) return 1;
+  const bool counts_bytes = arguments[0].type() == Type::Blob && arguments[1].type() == Type::Blob;
+  // A match cannot start inside a character.
+  if (!counts_bytes && is_continuation(part[0])) return text.starts_with(part) ? 1 : 0;
+  const size_t at = find_bytes(text, part, 0);
+  if (at == kNotFound) return 0;
+  const std::string_view passed = text.substr(1, at);
+  return 1 + at -
+         (counts_bytes ? 0
+                       : static_cast<size_t>(std::count_if(passed.begin(), passed.end(), is_continuation)));
+}
+
+ValueView replace(CallContext& context, Arguments arguments) {
+  if (any_null(arguments.first(2))) return {};
+  const std::string_view text = text_of(context, arguments[0]);
+  const std::string_view part = text_of(context, arguments[1]);
+  if (part.empty() || part[0] == '\0') return text;
+  if (arguments[2].is_null()) return {};
+  const std::string_view substitute = text_of(context, arguments[2]);
+
+  const size_t first = find_bytes(text, part, 0);
+  if (first == kNotFound) return text;
+  size_t size = text.size();
+  if (substitute.size() > part.size()) {
+    for (size_t at = first; at != kNotFound; at = find_bytes(text, part, at + part.size())) {
+      size += substitute.size() - part.size();
+    }
+  }
+  char* const begin = allocate_result(context, size);
+  char* out = begin;
+  size_t copied = 0;
+  for (size_t at = first; at != kNotFound; at = find_bytes(text, part, copied)) {
+    out = write_bytes(write_bytes(out, text.substr(copied, at - copied)), substitute);
+    copied = at + part.size();
+  }
+  return std::string_view(begin, write_bytes(out, text.substr(copied)));
+}
+
+/// The size of the first character of `set` that `text` starts or ends with, or 0.
+size_t size_at_edge(std::string_view text, std::string_view set, bool at_start) {
+  for (size_t at = 0; at < set.size();) {
+    const std::string_view character = set.substr(at, character_end(set, at) - at);
+    if (at_start ? text.starts_with(character) : text.ends_with(character)) return character.size();
+    at += character.size();
+  }
+  return 0;
+}
+
+template <bool kLeft, bool kRight>
+ValueView trim(CallContext& context, Arguments arguments) {
+  if (any_null(arguments)) return {};
+  std::string_view text = text_of(context, arguments[0]);
+  const std::string_view set = arguments.size() > 1 ? terminated_text_of(context, arguments[1]) : " ";
+  while (const size_t size = kLeft ? size_at_edge(text, set, true) : 0) text.remove_prefix(size);
+  while (const size_t size = kRight ? size_at_edge(text, set, false) : 0) text.remove_suffix(size);
+  return text;
+}
+
+ValueView join(CallContext& context, std::string_view separator, Arguments parts) {
+  constexpr size_t kLongestNumber = 24;
+  size_t size = 0;
+  for (const ValueView part : parts) {
+    if (!part.is_null()) size += separator.size() + (part.has_bytes() ? part.bytes().size() : kLongestNumber);
+  }
+  if (size == 0) return "";
+  char* const begin = allocate_result(context, size - separator.size());
+  char* out = begin;
+  std::string_view before;
+  for (const ValueView part : parts) {
+    if (!part.is_null())
+      out = write_bytes(write_bytes(out, std::exchange(before, separator)), text_of(context, part));
+  }
+  return std::string_view(begin, out);
+}
+
+ValueView concat(CallContext& context, Arguments arguments) { return join(context, {}, arguments); }
+
+ValueView concat_ws(CallContext& context, Arguments arguments) {
+  return arguments[0].is_null() ? ValueView()
+                                : join(context, text_of(context, arguments[0]), arguments.subspan(1));
+}
+
+ValueView from_code_points(CallContext& context, Arguments arguments) {
+  char* const begin = allocate_result(context, 4 * arguments.size());
+  char* out = begin;
+  for (const ValueView argument : arguments) {
+    const int64_t code = argument.to_integer();
+    out = write_character(
+        out, code >= 0 && code <= 0x10FFFF ? static_cast<char32_t>(code) : kReplacementCharacter);
+  }
+  return std::string_view(begin, out);
+}
+
+ValueView first_code_point(CallContext& context, Arguments arguments) {
+  const std::string_view text = text_of(context, arguments[0]);
+  size_t at = 0;
+  return text.empty() || text[0] == '\0' ? ValueView() : read_character(text, at);
+}
+
+char* write_hex(char* out, std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  for (const char byte : bytes) {
+    *out++ = kDigits[static_cast<uint8_t>(byte) / 16];
+    *out++ = kDigits[static_cast<uint8_t>(byte) % 16];
+  }
+  return out;
+}
+
+ValueView hex(CallContext& context, Arguments arguments) {
+  const std::string_view bytes = text_of(context, arguments[0]);
+  char* out = allocate_result(context, 2 * bytes.size());
+  return std::string_view(out, write_hex(out, bytes));
+}
+
+/// Negative for any other byte.
+int hex_digit_value(char digit) {
+  const char lower = ascii_lower(digit);
+  return lower >= '0' && lower <= '9' ? lower - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+bool has_character(std::string_view text, char32_t code) {
+  for (size_t at = 0; at < text.size();) {
+    if (read_character(text, at) == code) return true;
+  }
+  return false;
+}
+
+ValueView unhex(CallContext& context, Arguments arguments) {
+  if (any_null(arguments)) return {};
+  const std::string_view text = terminated_text_of(context, arguments[0]);
+  const std::string_view ignored = arguments.size() > 1 ? text_of(context, arguments[1]) : "";
+  char* const begin = allocate_result(context, text.size() / 2);
+  char* out = begin;
+  for (size_t at = 0; at < text.size();) {
+    if (const int high = hex_digit_value(text[at]); high >= 0) {
+      const int low = at + 1 < text.size() ? hex_digit_value(text[at + 1]) : -1;
+      if (low < 0) return {};
+      *out++ = static_cast<char>(high * 16 + low);
+      at += 2;
+    } else if (!has_character(ignored, read_character(text, at))) {
+      return {};
+    }
+  }
+  return ValueView::blob({begin, out});
+}
+
+ValueView quote(CallContext& context, Arguments arguments) {
+  const ValueView value = arguments[0];
+  if (value.is_null()) return "NULL";
+  if (value.type() == Type::Real && std::isinf(value.real()))
+    return value.real() > 0 ? "9.0e+999" : "-9.0e+999";
+  if (value.is_number()) return text_of(context, value);
+  if (value.type() == Type::Blob) {
+    char* out = allocate_result(context, 2 * value.bytes().size() + 3);
+    return std::string_view(out, write_bytes(write_hex(write_bytes(out, "X'"), value.bytes()), "'"));
+  }
+  const std::string_view text = terminated_text_of(context, value);
+  const auto quotes = static_cast<size_t>(std::count(text.begin(), text.end(), '\''));
+  char* const begin = allocate_result(context, text.size() + quotes + 2);
+  char* out = write_bytes(begin, "'");
+  for (const char c : text) {
+    *out++ = c;
+    if (c == '\'') *out++ = c;
+  }
+  return std::string_view(begin, write_bytes(out, "'"));
+}
+
+ValueView zero_blob(CallContext& context, Arguments arguments) {
+  const auto size = static_cast<size_t>(std::max<int64_t>(arguments[0].to_integer(), 0));
+  char* out = allocate_result(context, size);
+  return ValueView::blob({out, std::fill_n(out, size, '\0')});
+}
+
+constexpr ScalarFunction kFunctions[] = {
+    {"length", 1, 1, length},
+    {"octet_length", 1, 1, octet_length},
+    {"lower", 1, 1, change_case<'A'>},
+    {"upper", 1, 1, change_case<'a'>},
+    {"substr", 2, 3, substring},
+    {"substring", 2, 3, substring},
+    {"instr", 2, 2, instr},
+    {"replace", 3, 3, replace},
+    {"trim", 1, 2, trim<true, true>},
+    {"ltrim", 1, 2, trim<true, false>},
+    {"rtrim", 1, 2, trim<false, true>},
+    {"concat", 1, kAnyArgumentCount, concat},
+    {"concat_ws", 2, kAnyArgumentCount, concat_ws},
+    {"char", 0, kAnyArgumentCount, from_code_points},
+    {"unicode", 1, 1, first_code_point},
+    {"hex", 1, 1, hex},
+    {"unhex", 1, 2, unhex},
+    {"quote", 1, 1, quote},
+    {"zeroblob", 1, 1, zero_blob},
+};
+
+}  // namespace
+
+std::span<const ScalarFunction> string_functions() { return kFunctions; }
+
+}  // namespace skerry::functions
