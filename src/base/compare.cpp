@@ -1,6 +1,5 @@
 #include "base/compare.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <algorithm>

@@ -145,6 +145,7 @@ class MomentBuilder {
   enum class Zone : uint8_t { Unknown, Utc, Local };
 
   bool is_in_range() const { return ms_ >= 0 && ms_ <= kLastMs; }
+  bool has_date() const { return written_date_ || is_in_range(); }
   Date date() const { return written_date_ ? *written_date_ : date_of(ms_); }
   int64_t time_ms() const { return ms_ - midnight_of(date()); }
 
@@ -219,7 +220,7 @@ class MomentBuilder {
   }
 
   bool to_edge(std::string_view period, bool is_start) {
-    if (!is_in_range()) return false;
+    if (!has_date()) return false;
     Date day = date();
     const bool is_year = same_name(period, "year");
     if (is_year) day.month = is_start ? 1 : 12;
@@ -228,7 +229,7 @@ class MomentBuilder {
     } else if (!same_name(period, "day")) {
       return false;
     }
-    move_to(midnight_of(day) + (is_start ? 0 : kDayMs - 1), days_past_month_);
+    move_to(midnight_of(day) + (is_start ? 0 : kDayMs - 1), 0);
     written_date_ = day;
     return true;
   }
@@ -237,7 +238,7 @@ class MomentBuilder {
   bool to_weekday(std::string_view text) {
     const std::optional<double> number = read_real(text);
     const int64_t weekday = number ? exact_integer(std::abs(*number)).value_or(7) : 7;
-    if (weekday > 6 || !is_in_range()) return false;
+    if (weekday > 6 || !has_date()) return false;
     const int direction = *number < 0 || text.starts_with('-') ? -1 : 1;
     return move_to(ms_ + direction * floor_modulo(direction * (weekday - weekday_of(ms_)), 7) * kDayMs,
                    days_past_month_);
@@ -251,7 +252,7 @@ class MomentBuilder {
       return false;
     std::optional<Clock> clock = Clock();
     if (!text.empty()) clock = is_blank(text[0]) ? read_clock(text.substr(1)) : std::nullopt;
-    return clock && is_in_range() &&
+    return clock && has_date() &&
            move_to(add_months(date(), sign * (span.year * 12 + span.month)),
                    time_ms() + sign * (span.day * kDayMs + floor_modulo(clock->ms - clock->zone_ms, kDayMs)));
   }
@@ -273,10 +274,10 @@ class MomentBuilder {
     if (!number || unit == std::end(kUnits) || std::abs(*number) >= unit->limit) return false;
 
     double amount = *number;
-    move_to(ms_, 0);
+    days_past_month_ = 0;
     if (unit->months != 0) {
       const auto whole = static_cast<int>(amount);
-      if (!is_in_range() || !move_to(add_months(date(), whole * unit->months), time_ms())) return false;
+      if (!has_date() || !move_to(add_months(date(), whole * unit->months), time_ms())) return false;
       amount -= whole;
     }
     return move_to(ms_ + std::llround(amount * static_cast<double>(unit->ms)), days_past_month_);

@@ -42,7 +42,7 @@ ValueView substring(CallContext& context, Arguments arguments) {
 
   // Position 0 lies just before the text, and a negative count reaches backwards.
   const int64_t position = arguments[1].to_integer();
-  const int64_t count = arguments.size() > 2 ? arguments[2].to_integer() : int64_t{kMaxValueBytes};
+  const int64_t count = arguments.size() > 2 ? arguments[2].to_integer() : INT64_MAX;
   const __int128_t from =
       position >= 0 ? position - 1 : __int128_t{position} + (is_blob ? text.size() : count_characters(text));
   const auto clamp = [&text](__int128_t at) {

@@ -60,7 +60,9 @@ inline TextPrefix take_characters(std::string_view text, size_t limit) {
       at += 8;
       count += 8;
     } else {
-      at = character_end(text, at);
+      // Here SQLite lets a stray continuation byte lead too.
+      const bool is_ascii = static_cast<uint8_t>(text[at++]) < 0x80;
+      while (!is_ascii && at < text.size() && is_continuation(text[at])) ++at;
       ++count;
     }
   }
