@@ -1,0 +1,54 @@
+set(SKERRY_BENCH_DEPS ${PROJECT_SOURCE_DIR}/.deps CACHE PATH "The folder that was given to bench/fetch-peers")
+
+set(build_info ${CMAKE_CURRENT_BINARY_DIR}/generated/build_info.h)
+add_custom_target(skerry-bench-build-info
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${build_info} -DBUILD_TYPE=$<CONFIG>
+    "-DCOMPILER=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/build_info.cmake
+  BYPRODUCTS ${build_info} COMMENT "Noting the commit" VERBATIM)
+
+# An object library, because nothing refers to a driver: it registers itself.
+file(GLOB sources CONFIGURE_DEPENDS drivers/*.cpp harness/*.cpp report/*.cpp suites/*.cpp)
+add_library(skerry-bench-core OBJECT commands.cpp ${sources})
+add_dependencies(skerry-bench-core skerry-bench-build-info)
+target_include_directories(skerry-bench-core
+  PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(skerry-bench-core
+  PRIVATE skerry SQLite3::SQLite3 fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
+# The glob makes a build notice a header that was fetched after the first configuration.
+file(GLOB fetched_headers CONFIGURE_DEPENDS ${SKERRY_BENCH_DEPS}/include/*.h)
+find_library(duckdb_library duckdb NO_CACHE)
+find_path(duckdb_include duckdb.h PATHS ${SKERRY_BENCH_DEPS}/include NO_CACHE)
+if(duckdb_library AND duckdb_include)
+  set_source_files_properties(drivers/duckdb.cpp PROPERTIES COMPILE_OPTIONS -idirafter${duckdb_include})
+  target_link_libraries(skerry-bench-core PRIVATE ${duckdb_library})
+else()
+  if(duckdb_library)
+    set(reason "duckdb.h was not found at build time (bench/fetch-peers gets it)")
+  else()
+    set(reason "libduckdb was not found at build time")
+  endif()
+  set_source_files_properties(drivers/duckdb.cpp PROPERTIES
+    COMPILE_DEFINITIONS "SKERRY_BENCH_DUCKDB_MISSING=\"${reason}\"")
+endif()
+
+add_executable(skerry-bench main.cpp)
+target_link_libraries(skerry-bench PRIVATE skerry-bench-core CLI11::CLI11)
+if(SKERRY_SANITIZERS)
+  target_compile_definitions(skerry-bench PRIVATE SKERRY_BENCH_SANITIZED)
+endif()
+
+if(SKERRY_BUILD_TESTS)
+  enable_testing()
+  include(GoogleTest)
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cpp)
+  add_executable(skerry-bench-tests ${test_sources})
+  target_link_libraries(skerry-bench-tests PRIVATE skerry-bench-core nlohmann_json::nlohmann_json GTest::gtest_main)
+  gtest_discover_tests(skerry-bench-tests TEST_PREFIX bench. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endif()
+
+# The `start` workload runs the shell that lies beside the program.
+if(TARGET skerry-shell)
+  add_dependencies(skerry-bench-core skerry-shell)
+endif()

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <ostream>
+#include <span>
+#include <string>
+
+#include "harness/workload.h"
+
+namespace skerry::bench {
+
+void list_command(std::span<const Suite> suites, std::span<const Engine> engines, std::ostream& out);
+
+/// Prints the table and writes `folder`/results.json. Returns false if any engine failed or answered wrongly.
+/// `command` is recorded as the way to repeat the run.
+bool run_command(std::span<const Suite> suites, std::span<const Engine> engines, const RunOptions& options,
+                 const std::filesystem::path& folder, const std::string& command, std::ostream& out);
+
+}  // namespace skerry::bench

@@ -1,0 +1,79 @@
+#include <filesystem>
+
+#include "harness/driver.h"
+#include "skerry/skerry.h"
+
+namespace skerry::bench {
+namespace {
+
+class SkerryStatement {
+ public:
+  SkerryStatement(Connection& connection, const std::string& sql)
+      : statement_(connection.prepare(sql)), columns_(statement_.column_count()) {}
+
+  void run(const Operation& operation, Answer& answer) {
+    int index = 0;
+    for (const Cell& cell : operation.parameters) {
+      statement_.bind(++index, cell.is_text() ? ValueView(cell.text()) : ValueView(cell.integer()));
+    }
+    while (statement_.step()) {
+      RowHash hash(operation.salt);
+      for (size_t column = 0; column < columns_; ++column) {
+        const ValueView value = statement_.column(column);
+        if (value.type() == Type::Integer) {
+          hash.add_integer(value.integer());
+        } else if (value.type() == Type::Text) {
+          hash.add_text(value.bytes());
+        } else {
+          hash.add_other();
+        }
+      }
+      answer.add(hash);
+    }
+  }
+
+ private:
+  Statement statement_;
+  size_t columns_;
+};
+
+class SkerryDriver final : public Driver {
+ public:
+  explicit SkerryDriver(const std::string& path) : connection_(Database(path).connect()) {}
+
+  void execute(const std::string& sql) override { connection_.execute(sql); }
+  std::unique_ptr<Program> prepare(std::span<const std::string> statements) override {
+    return std::make_unique<ProgramOf<SkerryStatement>>(connection_, statements);
+  }
+  void checkpoint() override { execute("PRAGMA wal_checkpoint"); }
+
+ private:
+  Connection connection_;
+};
+
+std::vector<std::string> settings(const Terms& terms) {
+  return {
+      "PRAGMA memory_limit='" + std::to_string(terms.memory_bytes / kMebibyte) + "MB'",
+      "PRAGMA threads=" + std::to_string(terms.cores),
+      terms.durability == Durability::Full ? "PRAGMA synchronous=FULL" : "PRAGMA synchronous=NORMAL",
+  };
+}
+
+/// The shell of the same build, never another one from PATH.
+std::string shell_path() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "." / "skerry";
+}
+
+const EngineRegistration kRegistration({
+    .name = "skerry",
+    .version = std::string(version()),
+    // It checkpoints after about 4 MB of log.
+    .steady_writes = 100'000,
+    .shell = Shell{shell_path()},
+    .settings = settings,
+    .open = [](const std::string& path) { return std::make_unique<SkerryDriver>(path); },
+});
+
+}  // namespace
+}  // namespace skerry::bench

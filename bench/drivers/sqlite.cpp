@@ -1,0 +1,121 @@
+#include <sqlite3.h>
+
+#include <stdexcept>
+
+#include "harness/driver.h"
+
+namespace skerry::bench {
+namespace {
+
+[[noreturn]] void fail(sqlite3* database) { throw std::runtime_error(sqlite3_errmsg(database)); }
+
+class SqliteStatement {
+ public:
+  SqliteStatement(sqlite3& database, const std::string& sql) {
+    sqlite3_stmt* statement = nullptr;
+    if (sqlite3_prepare_v3(&database, sql.c_str(), -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) !=
+        SQLITE_OK) {
+      fail(&database);
+    }
+    statement_.reset(statement);
+    columns_ = sqlite3_column_count(statement);
+  }
+
+  void run(const Operation& operation, Answer& answer) {
+    sqlite3_stmt* statement = statement_.get();
+    int index = 0;
+    for (const Cell& cell : operation.parameters) {
+      ++index;
+      const int code = cell.is_text() ? sqlite3_bind_text(statement, index, cell.text().data(),
+                                                          static_cast<int>(cell.text().size()), SQLITE_STATIC)
+                                      : sqlite3_bind_int64(statement, index, cell.integer());
+      if (code != SQLITE_OK) fail(sqlite3_db_handle(statement));
+    }
+    while (sqlite3_step(statement) == SQLITE_ROW) {
+      RowHash hash(operation.salt);
+      for (int column = 0; column < columns_; ++column) add(sqlite3_column_value(statement, column), hash);
+      answer.add(hash);
+    }
+    // This also reports a step's failure.
+    if (sqlite3_reset(statement) != SQLITE_OK) fail(sqlite3_db_handle(statement));
+  }
+
+ private:
+  struct Finalize {
+    void operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+  };
+
+  /// Reading through the value looks the column up once. That is safe on a connection without a mutex.
+  static void add(sqlite3_value* value, RowHash& hash) {
+    const int type = sqlite3_value_type(value);
+    if (type == SQLITE_INTEGER) {
+      hash.add_integer(sqlite3_value_int64(value));
+    } else if (type == SQLITE_TEXT) {
+      // As a blob, since asking for text may copy it to add a terminator.
+      const auto* bytes = static_cast<const char*>(sqlite3_value_blob(value));
+      hash.add_text({bytes, static_cast<size_t>(sqlite3_value_bytes(value))});
+    } else {
+      hash.add_other();
+    }
+  }
+
+  std::unique_ptr<sqlite3_stmt, Finalize> statement_;
+  int columns_;
+};
+
+class SqliteDriver final : public Driver {
+ public:
+  explicit SqliteDriver(const std::string& path) {
+    // Memory statistics take a global mutex at every allocation. This works only before the first open.
+    [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    sqlite3* database = nullptr;
+    const int code = sqlite3_open_v2(
+        path.c_str(), &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+    database_.reset(database);
+    if (code != SQLITE_OK) fail(database);
+  }
+
+  void execute(const std::string& sql) override {
+    if (sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
+      fail(database_.get());
+    }
+  }
+  std::unique_ptr<Program> prepare(std::span<const std::string> statements) override {
+    return std::make_unique<ProgramOf<SqliteStatement>>(*database_, statements);
+  }
+  void checkpoint() override { execute("PRAGMA wal_checkpoint"); }
+
+ private:
+  struct Close {
+    void operator()(sqlite3* database) const { sqlite3_close(database); }
+  };
+
+  std::unique_ptr<sqlite3, Close> database_;
+};
+
+std::vector<std::string> settings(const Terms& terms) {
+  return {
+      "PRAGMA journal_mode=WAL",
+      "PRAGMA cache_size=-" + std::to_string(terms.memory_bytes / 1024),
+      // Its sorter is faster this way than with MEMORY.
+      "PRAGMA temp_store=FILE",
+      // These are the sorter's helpers, beside the calling thread.
+      "PRAGMA threads=" + std::to_string(terms.cores - 1),
+      // Some distributions turn this on, at a cost in writes.
+      "PRAGMA secure_delete=OFF",
+      terms.durability == Durability::Full ? "PRAGMA synchronous=FULL" : "PRAGMA synchronous=NORMAL",
+  };
+}
+
+const EngineRegistration kRegistration({
+    .name = "sqlite",
+    .version = sqlite3_libversion(),
+    // It checkpoints after 1000 pages, and a commit logs at least one.
+    .steady_writes = 4'000,
+    .shell = Shell{"sqlite3", "select sqlite_version()"},
+    .settings = settings,
+    .open = [](const std::string& path) { return std::make_unique<SqliteDriver>(path); },
+});
+
+}  // namespace
+}  // namespace skerry::bench

@@ -1,0 +1,90 @@
+#include "harness/fixture.h"
+
+#include <unordered_set>
+
+namespace skerry::bench {
+
+void check_answer(const Answer& actual, const Answer& expected, const std::string& what) {
+  if (actual.rows != expected.rows) {
+    throw WrongAnswer(what + " gave " + std::to_string(actual.rows) + " rows instead of " +
+                      std::to_string(expected.rows));
+  }
+  if (actual != expected) throw WrongAnswer(what + " gave the right number of rows with wrong values");
+}
+
+Fixture::Fixture(const Engine& engine, const Job& job, const RunOptions& options,
+                 std::filesystem::path folder)
+    : engine_(engine),
+      job_(job),
+      options_(options),
+      folder_(std::move(folder)),
+      terms_{options.cores, job.memory_bytes, Durability::Full},
+      update_random_(Random(options.seed).fork("updates")) {}
+
+Driver& Fixture::driver() {
+  if (!driver_) {
+    driver_ = engine_.open(folder_ / "database");
+    apply_settings();
+  }
+  return *driver_;
+}
+
+void Fixture::apply_settings() {
+  for (const std::string& sql : engine_.settings(terms_)) driver_->execute(sql);
+}
+
+void Fixture::enter(const Variant& variant) {
+  if (terms_.durability != variant.durability) {
+    terms_.durability = variant.durability;
+    if (driver_) apply_settings();
+  }
+  if (state_ == variant.state) return;
+  if (tables_.empty() || variant.state == State::Empty || variant.state == State::Loaded) load();
+  if (variant.state == State::Reopened) driver_.reset();
+  if (variant.state == State::Updated) update_one_percent();
+  state_ = variant.state;
+}
+
+void Fixture::load() {
+  driver_.reset();
+  std::filesystem::remove_all(folder_);
+  std::filesystem::create_directories(folder_);
+  tables_ = job_.tables(job_.rows, Random(options_.seed));
+  for (const Table& model : tables_) driver().load(model);
+}
+
+void Fixture::update_one_percent() {
+  for (Table& model : tables_) {
+    const auto count = static_cast<size_t>((model.rows() + 99) / 100);
+    std::unordered_set<int64_t> seen;
+    std::vector<int64_t> ids;
+    while (ids.size() < count) {
+      const int64_t id = model.random_id(update_random_);
+      if (!seen.insert(id).second) continue;
+      model.update(id);
+      ids.push_back(id);
+    }
+    driver().update(model, ids);
+  }
+}
+
+void Fixture::verify() {
+  for (const Table& model : tables_) {
+    Script script;
+    script.add(0);
+    for (int64_t id = 1; id <= model.rows(); ++id) script.expect(model.row(id));
+    const auto scan = driver().prepare(std::array{"SELECT * FROM " + model.name()});
+    check_answer(scan->run(script.operations(), {}), script.expected(), "reading back " + model.name());
+  }
+}
+
+uint64_t Fixture::size_after_closing() {
+  driver_.reset();
+  uint64_t bytes = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder_)) {
+    if (entry.is_regular_file()) bytes += entry.file_size();
+  }
+  return bytes;
+}
+
+}  // namespace skerry::bench

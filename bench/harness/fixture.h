@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <stdexcept>
+#include <vector>
+
+#include "harness/driver.h"
+#include "harness/workload.h"
+
+namespace skerry::bench {
+
+/// Thrown when an engine's answer is not the oracle's.
+struct WrongAnswer : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws WrongAnswer, with `what` in its message, unless the two are equal.
+void check_answer(const Answer& actual, const Answer& expected, const std::string& what);
+
+/// One engine's database during a job, and the model of what it should hold. No Program may be alive when
+/// the database is closed, which enter(), load() and size_after_closing() can do.
+class Fixture {
+ public:
+  Fixture(const Engine& engine, const Job& job, const RunOptions& options, std::filesystem::path folder);
+
+  const Engine& engine() const { return engine_; }
+  const RunOptions& options() const { return options_; }
+  /// These two require a loaded database.
+  Driver& driver();
+  Table& table(size_t index = 0) { return tables_[index]; }
+
+  /// Brings the data into a variant's state, unless it is there, and sets the variant's durability.
+  void enter(const Variant& variant);
+  /// Notes that a workload wrote, so that the next enter() establishes its state anew.
+  void mark_written() { state_.reset(); }
+  /// Starts again on fresh files, with the job's tables.
+  void load();
+  /// Updates 1% of each table's rows, chosen at random, and does not checkpoint.
+  void update_one_percent();
+  /// Reads every table back and compares it with the model.
+  void verify();
+  /// Of all the files that the closed database leaves.
+  uint64_t size_after_closing();
+
+ private:
+  void apply_settings();
+
+  const Engine& engine_;
+  const Job& job_;
+  const RunOptions& options_;
+  std::filesystem::path folder_;
+  Terms terms_;
+  Random update_random_;
+  std::vector<Table> tables_;
+  std::optional<State> state_;
+  std::unique_ptr<Driver> driver_;
+};
+
+}  // namespace skerry::bench

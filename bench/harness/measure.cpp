@@ -1,0 +1,161 @@
+#include "harness/measure.h"
+
+#include <algorithm>
+#include <ctime>
+
+#include "harness/system.h"
+
+namespace skerry::bench {
+namespace {
+
+/// Above this, reading the clock after each operation costs under a thousandth of it.
+constexpr double kSlowOperationNs = 50'000;
+constexpr size_t kMaxLatencyOperations = 20'000;
+/// The warm-up has caches to fill, so it may take this many repetitions' budgets.
+constexpr double kWarmUpBudgets = 4;
+constexpr size_t kStartsPerRepetition = 50;
+
+double budget_ns(const RunOptions& options) { return options.repetition_budget.count() * 1e9; }
+
+double process_cpu_ns() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) * 1e9 + static_cast<double>(time.tv_nsec);
+}
+
+class Passes {
+ public:
+  struct Cost {
+    double wall_ns;
+    double cpu_ns;
+  };
+
+  Passes(Fixture& fixture, const Trial& trial) : fixture_(fixture), trial_(trial) {}
+
+  /// With `latencies_ns`, it also times each operation and appends the results.
+  Cost run(size_t count, Random random, std::vector<double>* latencies_ns = nullptr) {
+    if (trial_.before_pass) {
+      program_.reset();
+      trial_.before_pass();
+    }
+    Driver& driver = fixture_.driver();
+    if (!program_) program_ = driver.prepare(trial_.statements);
+    Script script;
+    trial_.generate(script, count, random);
+    std::span<double> places;
+    if (latencies_ns != nullptr) {
+      latencies_ns->resize(latencies_ns->size() + count);
+      places = std::span(*latencies_ns).last(count);
+    }
+
+    const double cpu_start = process_cpu_ns();
+    const Clock::time_point start = Clock::now();
+    if (trial_.in_transaction) driver.execute("BEGIN");
+    const Answer answer = program_->run(script.operations(), places);
+    if (trial_.in_transaction) driver.execute("COMMIT");
+    if (trial_.ends_with_checkpoint) driver.checkpoint();
+    const Cost cost{elapsed_ns(start), process_cpu_ns() - cpu_start};
+
+    check_answer(answer, script.expected(), trial_.statements.front());
+    if (trial_.after_pass) trial_.after_pass();
+    return cost;
+  }
+
+  /// Runs growing passes, and returns the last one's nanoseconds per operation.
+  double warm_up(Random random) {
+    const double limit_ns = kWarmUpBudgets * budget_ns(fixture_.options());
+    const size_t wanted = std::max<size_t>(trial_.warm_up_operations, 1);
+    size_t count = std::clamp<size_t>(trial_.min_operations / 8, 1, wanted);
+    size_t done = 0;
+    double spent_ns = 0;
+    while (true) {
+      const double pass_ns = run(count, random.fork(done)).wall_ns;
+      done += count;
+      spent_ns += pass_ns;
+      if (done >= wanted || spent_ns + 2 * pass_ns > limit_ns) return pass_ns / static_cast<double>(count);
+      count *= 2;
+    }
+  }
+
+ private:
+  Fixture& fixture_;
+  const Trial& trial_;
+  std::unique_ptr<Program> program_;
+};
+
+}  // namespace
+
+Outcome measure(Fixture& fixture, const Variant& variant, const Trial& trial) {
+  const RunOptions& options = fixture.options();
+  // Each pass has its own stream, so every engine gets the same parameters however long it warmed up.
+  const Random random = Random(options.seed).fork(variant.name);
+  reset_peak_rss();
+  Passes passes(fixture, trial);
+
+  const double estimate_ns = passes.warm_up(random.fork("warm-up"));
+  const auto affordable = static_cast<size_t>(budget_ns(options) / estimate_ns);
+  const size_t count = std::min(std::max(affordable, trial.min_operations), trial.operations);
+  const bool separate_pass = estimate_ns < kSlowOperationNs;
+
+  Outcome outcome;
+  std::vector<double> latencies_ns;
+  for (int repetition = 0; repetition < options.repetitions; ++repetition) {
+    const auto cost = passes.run(count, random.fork(static_cast<uint64_t>(repetition)),
+                                 separate_pass ? nullptr : &latencies_ns);
+    outcome.samples_ns.push_back(cost.wall_ns / static_cast<double>(count));
+    outcome.figures.cpu_ns_per_operation += cost.cpu_ns / static_cast<double>(count) / options.repetitions;
+  }
+  if (separate_pass)
+    passes.run(std::min(count, kMaxLatencyOperations), random.fork("latency"), &latencies_ns);
+
+  outcome.figures.operations = count;
+  outcome.figures.latency_ns = summarize_latencies(std::move(latencies_ns), separate_pass);
+  outcome.figures.peak_rss_bytes = peak_rss_bytes();
+  return outcome;
+}
+
+Outcome measure_size(Fixture& fixture) {
+  Outcome outcome;
+  outcome.figures.disk_bytes = fixture.size_after_closing();
+  outcome.figures.peak_rss_bytes = peak_rss_bytes();
+  fixture.verify();
+  return outcome;
+}
+
+Outcome measure_start(Fixture& fixture) {
+  const Shell& shell = *fixture.engine().shell;
+  const std::optional<std::string> program = find_program(shell.program);
+  if (!program) return {Status::Unavailable, shell.program + " was not found"};
+
+  Outcome outcome;
+  if (!shell.version_sql.empty()) {
+    const std::string output = run_program({*program, ":memory:", shell.version_sql}).output;
+    outcome.engine_version = output.substr(0, output.find('\n'));
+  }
+  Figures& figures = outcome.figures;
+  figures.operations = kStartsPerRepetition;
+  const auto start_once = [&] {
+    const ProgramRun run = run_program({*program, ":memory:", "select 1"});
+    if (run.output != "1\n") throw WrongAnswer("select 1 printed '" + run.output + "'");
+    return run;
+  };
+  for (size_t i = 0; i < kStartsPerRepetition / 5; ++i) start_once();
+
+  const int repetitions = fixture.options().repetitions;
+  std::vector<double> latencies_ns;
+  for (int repetition = 0; repetition < repetitions; ++repetition) {
+    double total_ns = 0;
+    for (size_t i = 0; i < kStartsPerRepetition; ++i) {
+      const ProgramRun run = start_once();
+      total_ns += run.wall_ns;
+      latencies_ns.push_back(run.wall_ns);
+      figures.cpu_ns_per_operation += run.cpu_ns / kStartsPerRepetition / repetitions;
+      figures.peak_rss_bytes = std::max(figures.peak_rss_bytes, run.peak_rss_bytes);
+    }
+    outcome.samples_ns.push_back(total_ns / kStartsPerRepetition);
+  }
+  figures.latency_ns = summarize_latencies(std::move(latencies_ns), false);
+  return outcome;
+}
+
+}  // namespace skerry::bench

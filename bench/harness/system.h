@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace skerry::bench {
+
+/// The number of cores that this process may use.
+int available_cores();
+/// Confines this thread, and those it starts later, to the first `count` of them.
+void confine_to_cores(int count);
+
+/// The most memory that was resident since the last reset, or since the start where the kernel has no reset.
+uint64_t peak_rss_bytes();
+void reset_peak_rss();
+
+/// The value on the first "key: value" line of a file such as /proc/meminfo, or the empty string.
+std::string read_field(const std::string& path, std::string_view key);
+
+/// `program` is a path, or a name to look for on PATH.
+std::optional<std::string> find_program(const std::string& program);
+
+struct ProgramRun {
+  std::string output;
+  double wall_ns = 0;
+  double cpu_ns = 0;
+  /// Linux counts the starting process's memory too, so this is an upper bound.
+  uint64_t peak_rss_bytes = 0;
+};
+
+/// Runs a program to its end, with no input. Throws unless it succeeds.
+ProgramRun run_program(std::vector<std::string> arguments);
+
+/// How a process ended, from its wait status, as in "exited with status 1".
+std::string describe_exit(int status);
+
+}  // namespace skerry::bench

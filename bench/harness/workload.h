@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/record.h"
+#include "harness/table.h"
+
+namespace skerry::bench {
+
+class Fixture;
+
+inline constexpr int kMaxRepetitions = 1000;
+
+/// The choices for one run. An empty list selects everything.
+struct RunOptions {
+  std::vector<std::string> engines;
+  std::vector<std::string> workloads;
+  std::vector<State> states;
+  /// Row counts to use in place of each workload's own.
+  std::vector<int64_t> sizes;
+  /// Limits the write workloads to one durability.
+  std::optional<Durability> durability;
+  uint64_t seed = 1;
+  int repetitions = 5;
+  /// A repetition that would take longer is given fewer operations.
+  std::chrono::duration<double> repetition_budget{1};
+  /// For one case, including any loading that it needs.
+  std::chrono::duration<double> timeout{600};
+  int cores = 1;
+  uint64_t memory_bytes = 64 * kMebibyte;
+};
+
+/// One measurement. `run` is called in the engine's process.
+struct Case {
+  Variant variant;
+  std::function<Outcome(Fixture&)> run;
+};
+
+/// Cases that share one load of the data. For each engine they run in order, in one process, on fresh files.
+struct Job {
+  int64_t rows = 0;
+  uint64_t memory_bytes = 0;
+  std::function<std::vector<Table>(int64_t rows, Random)> tables;
+  std::vector<Case> cases;
+};
+
+struct Workload {
+  /// What an engine must be or have to take part.
+  enum class Needs : uint8_t { Sql, Transactions, Shell };
+
+  std::string name;
+  /// Raise it with any change to the data, the statements or what is timed.
+  int version = 1;
+  std::string summary;
+  Needs needs = Needs::Sql;
+  std::function<std::vector<Job>(const RunOptions&)> plan;
+};
+
+struct Suite {
+  std::string name;
+  std::vector<Workload> workloads;
+};
+
+}  // namespace skerry::bench

@@ -1,0 +1,144 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "commands.h"
+#include "harness/system.h"
+#include "suites/oltp.h"
+
+namespace skerry::bench {
+namespace {
+
+constexpr int kExitFault = 1;
+constexpr int kExitUsage = 2;
+
+#if defined(__OPTIMIZE__) && !defined(SKERRY_BENCH_SANITIZED)
+constexpr bool kIsOptimized = true;
+#else
+constexpr bool kIsOptimized = false;
+#endif
+
+/// The arguments of `run` that are not options as they stand.
+struct RunArguments {
+  RunOptions options;
+  std::vector<std::string> suites;
+  std::vector<std::string> states;
+  std::string durability;
+  std::string folder;
+  bool quick = false;
+  bool full = false;
+  int repeat = 0;
+  int timeout_s = 0;
+};
+
+void declare_run(CLI::App& run, RunArguments& arguments, const std::vector<Suite>& suites) {
+  std::vector<std::string> suite_names;
+  for (const Suite& suite : suites) suite_names.push_back(suite.name);
+  std::vector<std::string> state_names;
+  for (const State state : kAllStates) state_names.emplace_back(name_of(state));
+  RunOptions& options = arguments.options;
+  options.cores = available_cores();
+  const auto add_list = [&](const char* name, auto& list, const char* help) {
+    return run.add_option(name, list, help)->delimiter(',')->allow_extra_args(false);
+  };
+
+  run.add_option("suite", arguments.suites, "The suites to run")
+      ->required()
+      ->check(CLI::IsMember(suite_names));
+  run.add_option("--out", arguments.folder, "The folder for results.json, and for the databases meanwhile")
+      ->required();
+  add_list("--engines", options.engines, "Only these engines, as in skerry,sqlite");
+  add_list("--only", options.workloads, "Only these workloads, as in W1,W2");
+  add_list("--states", arguments.states, "Only these states of the data")->check(CLI::IsMember(state_names));
+  add_list("--sizes", options.sizes, "Row counts in place of each workload's own")
+      ->check(CLI::Range(10, 100'000'000));
+  CLI::Option* quick = run.add_flag("--quick", arguments.quick, "3 short repetitions, not 5");
+  run.add_flag("--full", arguments.full, "10 long repetitions")->excludes(quick);
+  run.add_option("--repeat", arguments.repeat, "The number of repetitions")
+      ->check(CLI::Range(1, kMaxRepetitions));
+  run.add_option("--seed", options.seed, "The seed of all data and parameters (1)");
+  run.add_option("--cores", options.cores, "Cores for each engine (all)")
+      ->check(CLI::Range(1, options.cores));
+  run.add_option("--memory", options.memory_bytes, "Each engine's allowance (64MB)")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
+  run.add_option("--durability", arguments.durability, "Only this durability in the write workloads")
+      ->check(CLI::IsMember({"full", "normal"}));
+  run.add_option("--timeout", arguments.timeout_s, "Seconds allowed to an engine for one variant")
+      ->check(CLI::Range(1, 1'000'000));
+}
+
+RunOptions resolve(const RunArguments& arguments) {
+  using std::chrono_literals::operator""s;
+  RunOptions options = arguments.options;
+  if (arguments.quick) {
+    options.repetitions = 3;
+    options.repetition_budget = 0.1s;
+    options.timeout = 180s;
+  } else if (arguments.full) {
+    options.repetitions = 10;
+    options.repetition_budget = 5s;
+    options.timeout = 3600s;
+  }
+  if (arguments.repeat != 0) options.repetitions = arguments.repeat;
+  if (arguments.timeout_s != 0) options.timeout = std::chrono::seconds(arguments.timeout_s);
+  for (const State state : kAllStates) {
+    if (std::ranges::count(arguments.states, name_of(state)) != 0) options.states.push_back(state);
+  }
+  if (!arguments.durability.empty()) {
+    options.durability = arguments.durability == "full" ? Durability::Full : Durability::Normal;
+  }
+  if (options.memory_bytes == 0 || options.memory_bytes % kMebibyte != 0) {
+    throw std::invalid_argument("--memory takes a whole number of megabytes, as in 64MB or 2GB");
+  }
+  return options;
+}
+
+/// As a shell would need it typed.
+std::string command_line(std::span<char*> arguments) {
+  std::string line = "skerry-bench";
+  for (const std::string_view argument : arguments.subspan(1)) {
+    const bool is_plain = argument.find_first_of(" \t\n'\"\\$`&|;<>()*?[]{}#~!") == std::string_view::npos;
+    line += is_plain ? " " : " '";
+    for (const char letter : argument) line += letter == '\'' ? "'\\''" : std::string(1, letter);
+    if (!is_plain) line += '\'';
+  }
+  return line;
+}
+
+int run_main(int argc, char** argv) {
+  std::vector<Suite> suites = {oltp_suite()};
+  CLI::App app("Measures database engines on equal terms, and checks every answer.", "skerry-bench");
+  app.require_subcommand(1);
+  const CLI::App* list = app.add_subcommand("list", "List the suites, workloads and engines");
+  RunArguments arguments;
+  declare_run(*app.add_subcommand("run", "Run suites and write results.json"), arguments, suites);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitUsage;
+  }
+
+  if (list->parsed()) {
+    list_command(suites, registered_engines(), std::cout);
+    return 0;
+  }
+  if (!kIsOptimized) {
+    throw std::runtime_error("this build is unoptimized or has sanitizers, so its times would mislead");
+  }
+  std::erase_if(suites,
+                [&](const Suite& suite) { return std::ranges::count(arguments.suites, suite.name) == 0; });
+  const bool is_sound = run_command(suites, registered_engines(), resolve(arguments), arguments.folder,
+                                    command_line({argv, argv + argc}), std::cout);
+  return is_sound ? 0 : kExitFault;
+}
+
+}  // namespace
+}  // namespace skerry::bench
+
+int main(int argc, char** argv) {
+  try {
+    return skerry::bench::run_main(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "skerry-bench: " << error.what() << '\n';
+    return skerry::bench::kExitUsage;
+  }
+}

@@ -1,0 +1,58 @@
+#include "report/comparison.h"
+
+#include "harness/runner.h"
+
+namespace skerry::bench {
+namespace {
+
+const Record* find(std::span<const Record> records, std::string_view engine) {
+  const auto found = std::ranges::find(records, engine, &Record::engine);
+  return found == records.end() ? nullptr : &*found;
+}
+
+std::optional<double> cost(const Record* record) {
+  if (record == nullptr || record->outcome.status != Status::Ok) return std::nullopt;
+  if (record->variant.metric == Variant::Metric::Time) return record->outcome.median_ns();
+  return static_cast<double>(record->outcome.figures.disk_bytes);
+}
+
+}  // namespace
+
+std::string_view name_of(Comparison::Verdict verdict) {
+  constexpr std::string_view kNames[] = {"no_target", "met", "missed", "not_judged"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+Comparison compare(const Workload& workload, std::span<const Record> records,
+                   std::span<const Engine> engines) {
+  using Verdict = Comparison::Verdict;
+  const Variant& variant = records.front().variant;
+  Comparison comparison;
+  std::optional<double> best;
+  bool every_peer_ran = true;
+  for (const Engine& engine : engines) {
+    if (engine.name == kSubject || !takes_part(engine, workload)) continue;
+    if (!variant.target_peer.empty() && engine.name != variant.target_peer) continue;
+    const std::optional<double> peer_cost = cost(find(records, engine.name));
+    every_peer_ran &= peer_cost.has_value();
+    if (peer_cost && (!best || *peer_cost < *best)) {
+      best = peer_cost;
+      comparison.peer = engine.name;
+    }
+  }
+  const Record* subject = find(records, kSubject);
+  const std::optional<double> own = cost(subject);
+  if (own && best) comparison.ratio = *best / *own;
+
+  if (!variant.target) return comparison;
+  if (subject != nullptr && subject->outcome.is_fault()) {
+    comparison.verdict = Verdict::Missed;
+  } else if (!comparison.ratio || !every_peer_ran) {
+    comparison.verdict = Verdict::NotJudged;
+  } else {
+    comparison.verdict = *comparison.ratio >= *variant.target ? Verdict::Met : Verdict::Missed;
+  }
+  return comparison;
+}
+
+}  // namespace skerry::bench

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "harness/workload.h"
+
+namespace skerry::bench {
+
+/// The engine whose ratios and targets are reported. Nothing that measures knows of it.
+inline constexpr std::string_view kSubject = "skerry";
+
+/// The subject against its best peer in one case.
+struct Comparison {
+  enum class Verdict : uint8_t { NoTarget, Met, Missed, NotJudged };
+
+  /// Above 1 when the subject is faster, or smaller.
+  std::optional<double> ratio;
+  std::string peer;
+  Verdict verdict = Verdict::NoTarget;
+};
+
+std::string_view name_of(Comparison::Verdict verdict);
+
+/// `records` are those of one case. `engines` are all that are known, since a target is judged only when
+/// every peer of the workload ran, selected or not.
+Comparison compare(const Workload& workload, std::span<const Record> records,
+                   std::span<const Engine> engines);
+
+}  // namespace skerry::bench

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "report/comparison.h"
+
+namespace skerry::bench {
+
+/// Prints a line for each case as it finishes, so that a long run shows its progress.
+class TerminalTable {
+ public:
+  explicit TerminalTable(std::ostream& out) : out_(out) {}
+
+  void add(const Workload& workload, std::span<const Record> records, const Comparison& comparison);
+  /// Prints why any record has no figure, and the count of targets met.
+  void finish();
+
+ private:
+  void print_heading(const Workload& workload, std::span<const Record> records);
+
+  std::ostream& out_;
+  std::string workload_;
+  std::vector<std::string> notes_;
+  std::map<Comparison::Verdict, int> verdicts_;
+};
+
+}  // namespace skerry::bench

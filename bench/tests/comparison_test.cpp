@@ -1,0 +1,54 @@
+#include "report/comparison.h"
+
+#include <gtest/gtest.h>
+
+namespace skerry::bench {
+namespace {
+
+using Verdict = Comparison::Verdict;
+
+Record timed(std::string engine, std::vector<double> samples_ns, Status status = Status::Ok) {
+  Record record;
+  record.engine = std::move(engine);
+  record.variant.target = 2;
+  record.outcome = {.status = status, .samples_ns = std::move(samples_ns)};
+  return record;
+}
+
+Comparison judge(const std::vector<Record>& records, Workload::Needs needs = Workload::Needs::Sql) {
+  const std::vector<Engine> engines = {
+      {.name = "skerry"}, {.name = "rows"}, {.name = "columns", .transactional = false}};
+  Workload workload;
+  workload.needs = needs;
+  return compare(workload, records, engines);
+}
+
+TEST(Comparison, TheRatioIsOfMediansOverTheFasterPeer) {
+  const Comparison met =
+      judge({timed("skerry", {99, 10, 9}), timed("rows", {500}), timed("columns", {20, 40})});
+  EXPECT_EQ(met.peer, "columns");
+  EXPECT_EQ(met.ratio, 3);
+  EXPECT_EQ(met.verdict, Verdict::Met);
+
+  const Comparison lost = judge({timed("skerry", {10}), timed("rows", {5}), timed("columns", {500})});
+  EXPECT_EQ(lost.ratio, 0.5);
+  EXPECT_EQ(lost.verdict, Verdict::Missed);
+}
+
+TEST(Comparison, ATargetCountsOnlyIfEveryPeerRan) {
+  std::vector<Record> records = {timed("skerry", {10}), timed("rows", {500})};
+  EXPECT_EQ(judge(records).verdict, Verdict::NotJudged);
+  EXPECT_EQ(judge(records, Workload::Needs::Transactions).verdict, Verdict::Met);
+  records.push_back(timed("columns", {}, Status::Unavailable));
+  EXPECT_EQ(judge(records).verdict, Verdict::NotJudged);
+}
+
+TEST(Comparison, AWrongAnswerMissesTheTarget) {
+  const Comparison wrong =
+      judge({timed("skerry", {}, Status::Wrong), timed("rows", {5}), timed("columns", {5})});
+  EXPECT_EQ(wrong.ratio, std::nullopt);
+  EXPECT_EQ(wrong.verdict, Verdict::Missed);
+}
+
+}  // namespace
+}  // namespace skerry::bench
