@@ -15,8 +15,9 @@ namespace skerry::sql {
 
 /// Passing one of these limits is an ErrorCode::TooBig. Code that recurses over a tree can rely on them.
 inline constexpr int kMaxExpressionDepth = 1000;
-/// Of parentheses, calls, CASE, prefix operators, subqueries and joins, inside one another.
-inline constexpr int kMaxNesting = 250;
+/// Of parentheses, calls, CASE, prefix operators, subqueries and joins, inside one another. A level costs the
+/// parser up to 2.5 KB of stack.
+inline constexpr int kMaxNesting = 200;
 inline constexpr size_t kMaxCompoundTerms = 500;
 /// Of a table, a result, an index, ORDER BY, GROUP BY or SET.
 inline constexpr size_t kMaxColumns = 2000;

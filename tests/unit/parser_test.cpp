@@ -360,10 +360,16 @@ void* nest_without_end(void*) {
   return nullptr;
 }
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t kStackBytes = size_t{8} << 20;  // Its guards make every frame several times larger.
+#else
+constexpr size_t kStackBytes = size_t{1} << 20;
+#endif
+
 TEST(Parser, NestingFitsASmallStack) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, size_t{1} << 20);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
   pthread_t thread;
   ASSERT_EQ(pthread_create(&thread, &attributes, nest_without_end, nullptr), 0);
   pthread_join(thread, nullptr);
