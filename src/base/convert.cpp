@@ -86,8 +86,7 @@ constexpr auto kPowersOfTen = [] {
     __uint128_t mantissa = __uint128_t{1} << 123;
     int exponent = -123;
     for (int n = 0; n <= kLargestPower; ++n) {
-      powers[static_cast<size_t>(kLargestPower + n * step)] = {static_cast<uint64_t>(mantissa >> 60),
-                                                               exponent + 60};
+      powers[kLargestPower + n * step] = {static_cast<uint64_t>(mantissa >> 60), exponent + 60};
       mantissa = step > 0 ? mantissa * 10 : mantissa * 16 / 10;
       if (step < 0) exponent -= 4;
       for (; mantissa >> 124 != 0; mantissa >>= 1) ++exponent;
@@ -112,7 +111,7 @@ Decimal leading_digits(double real) {
   const int exponent = std::max(biased, 1) - 1075 - spare_bits;
   constexpr int kLog10Of2 = 78913;  // In units of 2^-18.
   const int scale = 17 - (((exponent + 63) * kLog10Of2) >> 18);
-  const PowerOfTen& power = kPowersOfTen[static_cast<size_t>(kLargestPower + scale)];
+  const PowerOfTen& power = kPowersOfTen[kLargestPower + scale];
   const __uint128_t product = static_cast<__uint128_t>(mantissa << spare_bits) * power.mantissa;
   const auto doubled = static_cast<uint64_t>(product >> (-exponent - power.exponent - 1));
   return {(doubled + 1) / 2, -scale};

@@ -39,7 +39,7 @@ class FieldWriter {
     for (size_t at = 0; at < format.size(); ++at) {
       if (format[at] != '%') {
         out_ += format[at];
-      } else if (++at == format.size() || !write_field(format[at])) {
+      } else if (++at; at == format.size() || !write_field(format[at])) {
         return false;
       }
       check_result_size(out_.size());

@@ -246,9 +246,11 @@ class Formatter {
 
   /// The precision repeats the character.
   void append_character(ValueView value) {
+    static constexpr char kZeroByte = 0;
     const std::string_view text = text_of(context_, value);
-    const std::string_view character =
-        text.empty() ? std::string_view("", 1) : text.substr(0, std::min<size_t>(character_end(text, 0), 4));
+    const std::string_view character = text.empty()
+                                           ? std::string_view(&kZeroByte, 1)
+                                           : text.substr(0, std::min<size_t>(character_end(text, 0), 4));
     const size_t count = std::max<size_t>(field_.precision.value_or(1), 1);
     check_result_size(out_.size() + count * character.size());
     for (size_t i = 0; i < count; ++i) out_ += character;

@@ -116,7 +116,11 @@ class Matcher {
 
   /// Reads a set such as `[^a-z]` from after its bracket. One that is never closed matches nothing.
   bool match_set(char32_t code, size_t& at) const {
-    const auto accept = [&](char c) { return at < pattern_.size() && pattern_[at] == c && ++at != 0; };
+    const auto accept = [&](char c) {
+      const bool is_next = at < pattern_.size() && pattern_[at] == c;
+      if (is_next) ++at;
+      return is_next;
+    };
     const bool is_inverted = accept('^');
     bool is_member = accept(']') && code == U']';
     char32_t range_start = kUnused;
