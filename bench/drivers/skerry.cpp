@@ -61,8 +61,9 @@ std::vector<std::string> settings(const Terms& terms) {
 
 /// The shell of the same build, never another one from PATH.
 std::string shell_path() {
-  std::error_code ignored;
-  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "." / "skerry";
+  std::error_code error;
+  const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", error);
+  return error ? "./skerry" : self.parent_path() / "skerry";
 }
 
 const EngineRegistration kRegistration({

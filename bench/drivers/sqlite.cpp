@@ -94,9 +94,11 @@ class SqliteDriver final : public Driver {
 };
 
 std::vector<std::string> settings(const Terms& terms) {
+  // The cache size is also the size of the sorter's runs, and small runs sort two to three times faster.
+  const uint64_t cache_bytes = terms.sorts ? std::min(terms.memory_bytes, 2 * kMebibyte) : terms.memory_bytes;
   return {
       "PRAGMA journal_mode=WAL",
-      "PRAGMA cache_size=-" + std::to_string(terms.memory_bytes / 1024),
+      "PRAGMA cache_size=-" + std::to_string(cache_bytes / 1024),
       // Its sorter is faster this way than with MEMORY.
       "PRAGMA temp_store=FILE",
       // These are the sorter's helpers, beside the calling thread.

@@ -30,6 +30,8 @@ struct Terms {
   /// A whole number of mebibytes.
   uint64_t memory_bytes = 0;
   Durability durability = Durability::Full;
+  /// True when the work is to sort or group whole tables, for which an engine may spend its memory otherwise.
+  bool sorts = false;
 };
 
 /// Prepared statements. A whole batch of operations costs one virtual call.

@@ -47,6 +47,8 @@ struct Job {
   uint64_t memory_bytes = 0;
   std::function<std::vector<Table>(int64_t rows, Random)> tables;
   std::vector<Case> cases;
+  /// See Terms.
+  bool sorts = false;
 };
 
 struct Workload {

@@ -28,6 +28,9 @@ struct Definition {
   std::vector<Form> forms;
   std::vector<State> states = {State::Loaded, State::Reopened, State::Updated, State::TenTimes};
   bool measures_size = true;
+  bool sorts = false;
+  /// Multiplies every engine's allowance.
+  uint64_t memory_factor = 1;
 };
 
 const std::vector<State> kWithBeyondMemory = {State::Loaded, State::Reopened, State::Updated, State::TenTimes,
@@ -72,11 +75,11 @@ void add_cases(Job& job, const Definition& definition, State state, int64_t size
 std::vector<Job> plan(const Definition& definition, const RunOptions& options) {
   std::vector<Job> jobs;
   const auto add_job = [&](int64_t size, int64_t rows, uint64_t memory, std::initializer_list<State> states) {
-    Job job{rows, memory, definition.tables, {}};
+    Job job{rows, memory, definition.tables, {}, definition.sorts};
     for (const State state : states) add_cases(job, definition, state, size, options);
     if (!job.cases.empty()) jobs.push_back(std::move(job));
   };
-  const uint64_t memory = options.memory_bytes;
+  const uint64_t memory = definition.memory_factor * options.memory_bytes;
   const std::vector<int64_t> sizes = options.sizes.empty() ? std::vector{definition.rows} : options.sizes;
   for (const int64_t size : sizes) {
     add_job(size, size, memory, {State::Empty, State::Loaded, State::Reopened, State::Updated});
@@ -172,7 +175,9 @@ Suite oltp_suite() {
        {{"alone", 5, reading(read_by_email, false)}, {"transaction", {}, reading(read_by_email, true)}}});
   add("W7", 1, "SUM over 1M random integers", Needs::Sql,
       {kScanRows, numbers, {{"sum", 2, reading(sum_values)}}});
-  add("W8", 1, "COUNT(*) GROUP BY over 1M rows", Needs::Sql, {kScanRows, events, groupings});
+  // Under 64 MB DuckDB is half again as slow on 100k groups, so every engine gets more here.
+  add("W8", 1, "COUNT(*) GROUP BY over 1M rows", Needs::Sql,
+      {.rows = kScanRows, .tables = events, .forms = groupings, .sorts = true, .memory_factor = 4});
   add("W9", 1, "two 100k-row tables joined on an indexed key", Needs::Sql,
       {kRows,
        customers_and_orders,
