@@ -29,8 +29,6 @@ struct Definition {
   std::vector<State> states = {State::Loaded, State::Reopened, State::Updated, State::TenTimes};
   bool measures_size = true;
   bool sorts = false;
-  /// Multiplies every engine's allowance.
-  uint64_t memory_factor = 1;
 };
 
 const std::vector<State> kWithBeyondMemory = {State::Loaded, State::Reopened, State::Updated, State::TenTimes,
@@ -79,7 +77,7 @@ std::vector<Job> plan(const Definition& definition, const RunOptions& options) {
     for (const State state : states) add_cases(job, definition, state, size, options);
     if (!job.cases.empty()) jobs.push_back(std::move(job));
   };
-  const uint64_t memory = definition.memory_factor * options.memory_bytes;
+  const uint64_t memory = options.memory_bytes;
   const std::vector<int64_t> sizes = options.sizes.empty() ? std::vector{definition.rows} : options.sizes;
   for (const int64_t size : sizes) {
     add_job(size, size, memory, {State::Empty, State::Loaded, State::Reopened, State::Updated});
@@ -175,9 +173,8 @@ Suite oltp_suite() {
        {{"alone", 5, reading(read_by_email, false)}, {"transaction", {}, reading(read_by_email, true)}}});
   add("W7", 1, "SUM over 1M random integers", Needs::Sql,
       {kScanRows, numbers, {{"sum", 2, reading(sum_values)}}});
-  // Under 64 MB DuckDB is half again as slow on 100k groups, so every engine gets more here.
   add("W8", 1, "COUNT(*) GROUP BY over 1M rows", Needs::Sql,
-      {.rows = kScanRows, .tables = events, .forms = groupings, .sorts = true, .memory_factor = 4});
+      {.rows = kScanRows, .tables = events, .forms = groupings, .sorts = true});
   add("W9", 1, "two 100k-row tables joined on an indexed key", Needs::Sql,
       {kRows,
        customers_and_orders,
