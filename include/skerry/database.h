@@ -59,6 +59,7 @@ class Connection {
 
  private:
   friend class Appender;
+  friend class Transaction;
   std::shared_ptr<Session> session_;
 };
 
@@ -91,7 +92,8 @@ class Transaction {
   void rollback();
 
  private:
-  Connection* connection_;
+  /// Null once the transaction has ended.
+  std::shared_ptr<Session> session_;
 };
 
 /// Loads rows into a table, with every constraint checked. Inside a transaction the rows join it. Otherwise
@@ -114,6 +116,7 @@ class Appender {
   void finish();
 
  private:
+  std::shared_ptr<Session> session_;
   std::optional<Transaction> transaction_;
   std::optional<Statement> insert_;
 };

@@ -13,7 +13,7 @@ constexpr size_t kIdleBlockBytes = size_t{32} << 10;
 
 void Arena::grow(size_t size) {
   size = std::max(size, std::clamp(reserved_bytes_ * 2, kFirstBlockBytes, kLargestBlockBytes));
-  newest_ = new (::operator new(sizeof(Block) + size)) Block{newest_, size};
+  newest_ = new (::operator new(sizeof(Block) + size + kReadSlackBytes)) Block{newest_, size};
   begin_ = next_ = reinterpret_cast<char*>(newest_ + 1);
   end_ = begin_ + size;
   reserved_bytes_ += size;

@@ -9,6 +9,9 @@ namespace skerry {
 
 static_assert(std::endian::native == std::endian::little, "stored integers are little-endian");
 
+/// Arenas and pages end in this many spare bytes, so that a short integer can be read as a whole word.
+inline constexpr size_t kReadSlackBytes = 8;
+
 template <typename T>
 T load(const void* from) {
   T value;

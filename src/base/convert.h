@@ -41,6 +41,12 @@ inline std::optional<int64_t> exact_integer(double real) {
   return static_cast<double>(integer) == real ? std::optional(integer) : std::nullopt;
 }
 
+/// The integer that compares equal to `value`, if there is one.
+inline std::optional<int64_t> integer_equal_to(ValueView value) {
+  if (value.type() == Type::Integer) return value.integer();
+  return value.type() == Type::Real ? exact_integer(value.real()) : std::nullopt;
+}
+
 /// Whether WHERE accepts the value. NULL is not true.
 inline bool is_true(ValueView value) {
   return value.type() == Type::Integer ? value.integer() != 0 : !value.is_null() && value.to_real() != 0;

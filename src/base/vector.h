@@ -26,6 +26,9 @@ class Vector : public ColumnView {
   int64_t* start_integers(size_t rows) { return static_cast<int64_t*>(start(Layout::Integers, rows)); }
   double* start_reals(size_t rows) { return static_cast<double*>(start(Layout::Reals, rows)); }
   ValueView* start_values(size_t rows) { return static_cast<ValueView*>(start(Layout::Values, rows)); }
+  void start_as(Layout layout, size_t rows) { start(layout, rows); }
+  /// The array of a started Integers or Reals vector, from row `first` on.
+  void* mutable_numbers(size_t first) { return static_cast<int64_t*>(data_) + first; }
   /// The NULL flags of an Integers or Reals vector of `rows` rows, added as all zero if there are none.
   uint8_t* ensure_nulls(size_t rows);
 
@@ -97,5 +100,10 @@ class Vector : public ColumnView {
   size_t capacity_bytes_ = 0;
   size_t null_capacity_ = 0;
 };
+
+/// An integer in every row, and nothing else to check.
+inline bool is_plain_integers(const ColumnView& column) {
+  return column.layout() == Layout::Integers && column.nulls() == nullptr && !column.is_constant();
+}
 
 }  // namespace skerry

@@ -2,6 +2,7 @@
 
 // The interfaces that SQL functions implement.
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -19,7 +20,7 @@ struct SessionFacts {
   int64_t total_changes = 0;
   int64_t last_insert_rowid = 0;
   /// Unix time, read on first use within a statement's run. Zero until then.
-  int64_t statement_time_ms = 0;
+  std::atomic<int64_t> statement_time_ms{0};
 };
 
 struct CallContext {
@@ -37,7 +38,8 @@ struct ScalarFunction {
   int min_arguments;
   int max_arguments;
   ValueView (*call)(CallContext& context, std::span<const ValueView> arguments);
-  /// True when the result depends on the arguments alone, so that it may be computed once or on any thread.
+  /// True when, within one run of a statement, the result depends on the arguments alone. It may then be
+  /// computed once, or on any thread.
   bool is_pure = true;
 };
 

@@ -1,4 +1,4 @@
-// The date and time functions. None is marked pure, because any of them reads the clock when given 'now'.
+// The date and time functions. They count as pure, because the clock is read once in a run of a statement.
 
 #include <charconv>
 #include <string>
@@ -223,16 +223,16 @@ ValueView time_difference(CallContext& context, Arguments arguments) {
 }
 
 constexpr ScalarFunction kFunctions[] = {
-    {"date", 0, kAnyArgumentCount, iso_text<true, false>, false},
-    {"time", 0, kAnyArgumentCount, iso_text<false, true>, false},
-    {"datetime", 0, kAnyArgumentCount, iso_text<true, true>, false},
-    {"strftime", 0, kAnyArgumentCount, format_time, false},
-    {"julianday", 0, kAnyArgumentCount, to_julian_day, false},
-    {"unixepoch", 0, kAnyArgumentCount, to_unix_time, false},
-    {"timediff", 2, 2, time_difference, false},
-    {"current_date", 0, 0, iso_text<true, false>, false},
-    {"current_time", 0, 0, iso_text<false, true>, false},
-    {"current_timestamp", 0, 0, iso_text<true, true>, false},
+    {"date", 0, kAnyArgumentCount, iso_text<true, false>},
+    {"time", 0, kAnyArgumentCount, iso_text<false, true>},
+    {"datetime", 0, kAnyArgumentCount, iso_text<true, true>},
+    {"strftime", 0, kAnyArgumentCount, format_time},
+    {"julianday", 0, kAnyArgumentCount, to_julian_day},
+    {"unixepoch", 0, kAnyArgumentCount, to_unix_time},
+    {"timediff", 2, 2, time_difference},
+    {"current_date", 0, 0, iso_text<true, false>},
+    {"current_time", 0, 0, iso_text<false, true>},
+    {"current_timestamp", 0, 0, iso_text<true, true>},
 };
 
 }  // namespace

@@ -163,8 +163,8 @@ class MomentBuilder {
   }
 
   bool start_now() {
-    int64_t& now_ms = context_.session.statement_time_ms;
-    if (now_ms == 0) now_ms = unix_now_ms();
+    std::atomic<int64_t>& now_ms = context_.session.statement_time_ms;
+    if (int64_t unset = 0; now_ms.load() == unset) now_ms.compare_exchange_strong(unset, unix_now_ms());
     zone_ = Zone::Utc;
     return move_to(kUnixEpochMs + now_ms, 0);
   }

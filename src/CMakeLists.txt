@@ -1,0 +1,10 @@
+set(layers base io storage txn sql catalog exec plan functions api)
+list(TRANSFORM layers APPEND /*.cpp OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+
+add_library(skerry STATIC ${sources})
+add_library(Skerry::skerry ALIAS skerry)
+target_compile_features(skerry PUBLIC cxx_std_20)
+target_include_directories(skerry PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(skerry PRIVATE SKERRY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(skerry PRIVATE fmt::fmt-header-only hwy::hwy skerry_xxhash skerry_fast_float Threads::Threads)

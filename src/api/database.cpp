@@ -1,0 +1,119 @@
+#include "skerry/database.h"
+
+#include "api/statement_impl.h"
+#include "base/fail.h"
+
+namespace skerry {
+namespace {
+
+std::shared_ptr<txn::Engine> open_engine(const std::string& path, const Options& options) {
+  if (path == ":memory:") return txn::Engine::open(io::make_memory_file_system(), path, {.is_transient = true});
+  if (path.empty() || path.find('\0') != std::string::npos) fail(ErrorCode::CannotOpen, "the database's path is empty or has a zero byte");
+  return txn::Engine::open(io::native_file_system(), path, {.create = options.create && !options.read_only});
+}
+
+std::string insert_sql(Connection& connection, std::string_view table, const std::vector<std::string>& columns) {
+  const std::string name = sql::quote_identifier(table);
+  std::string text = "INSERT INTO " + name;
+  for (size_t i = 0; i < columns.size(); ++i) text += (i == 0 ? "(" : ", ") + sql::quote_identifier(columns[i]);
+  text += columns.empty() ? " VALUES (?" : ") VALUES (?";
+  const size_t count = columns.empty() ? connection.prepare("SELECT * FROM " + name).column_count() : columns.size();
+  for (size_t i = 1; i < count; ++i) text += ", ?";
+  return text + ")";
+}
+
+}  // namespace
+
+std::string_view version() { return SKERRY_VERSION; }
+
+bool is_complete_sql(std::string_view sql) { return sql::is_complete(sql); }
+
+Database::Database(const std::string& path, const Options& options) : engine_(open_engine(path, options)), read_only_(options.read_only) {}
+
+Connection Database::connect() const {
+  if (engine_->is_inherited()) fail(ErrorCode::Misuse, "this database was opened before a fork: the child must open it anew");
+  return Connection(std::make_shared<Session>(engine_, read_only_));
+}
+
+std::optional<Statement> Connection::prepare_next(std::string_view& script) {
+  sql::ParsedStatement parsed;
+  try {
+    parsed = sql::parse_statement(script);
+  } catch (const Error&) {
+    script.remove_prefix(sql::statement_length(script));
+    throw;
+  }
+  script.remove_prefix(parsed.consumed_bytes);
+  if (!parsed.statement) return std::nullopt;
+  return Statement(std::make_unique<StatementImpl>(session_, std::move(parsed)));
+}
+
+Statement Connection::prepare(std::string_view sql) {
+  std::string_view rest = sql;
+  std::optional<Statement> statement = prepare_next(rest);
+  if (!statement) fail(ErrorCode::Misuse, "there is no statement to prepare");
+  if (rest.find_first_not_of(" \t\r\n") != std::string_view::npos && sql::parse_statement(rest).statement) {
+    fail_at(sql.size() - rest.size(), ErrorCode::Misuse, "prepare() takes one statement: use execute() or prepare_next() for a script");
+  }
+  return std::move(*statement);
+}
+
+void Connection::execute(std::string_view script) {
+  for (std::string_view rest = script;;) {
+    const size_t start = script.size() - rest.size();
+    try {
+      std::optional<Statement> statement = prepare_next(rest);
+      if (!statement) return;
+      statement->run();
+    } catch (const Error& error) {
+      const std::optional<size_t> offset = error.offset();
+      throw Error(error.code(), error.what(), offset ? std::optional(start + *offset) : std::nullopt);
+    }
+  }
+}
+
+bool Connection::in_transaction() const { return session_->transaction.is_explicit(); }
+int64_t Connection::changes() const { return session_->facts.changes; }
+int64_t Connection::total_changes() const { return session_->facts.total_changes; }
+int64_t Connection::last_insert_rowid() const { return session_->facts.last_insert_rowid; }
+
+Transaction::Transaction(Connection& connection, Mode mode) : session_(connection.session_) { session_->begin(mode == Mode::Immediate); }
+
+Transaction::~Transaction() {
+  if (session_) session_->undo_all();
+}
+
+void Transaction::commit() {
+  if (!session_) fail(ErrorCode::Misuse, "the transaction has already ended");
+  session_->commit();
+  session_.reset();
+}
+
+void Transaction::rollback() {
+  if (const std::shared_ptr<Session> session = std::exchange(session_, nullptr)) session->undo_all();
+}
+
+Appender::Appender(Connection& connection, std::string_view table, const std::vector<std::string>& columns)
+    : session_(connection.session_), insert_(connection.prepare(insert_sql(connection, table, columns))) {
+  if (!connection.in_transaction()) transaction_.emplace(connection, Transaction::Mode::Immediate);
+}
+
+Appender::~Appender() = default;
+
+void Appender::append_row(std::span<const ValueView> row) {
+  // A constraint's ON CONFLICT ROLLBACK can end the transaction, and later rows must not then commit one by one.
+  if (!insert_ || !session_->transaction.is_explicit()) fail(ErrorCode::Misuse, "the appender's transaction has ended");
+  if (std::ssize(row) != insert_->parameter_count()) {
+    fail(ErrorCode::Misuse, "the row has {} values for {} columns", row.size(), insert_->parameter_count());
+  }
+  for (size_t i = 0; i < row.size(); ++i) insert_->bind(static_cast<int>(i + 1), row[i]);
+  insert_->run();
+}
+
+void Appender::finish() {
+  if (transaction_) transaction_->commit();
+  transaction_.reset();
+  insert_.reset();
+}
+
+}  // namespace skerry

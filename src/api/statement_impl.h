@@ -1,0 +1,86 @@
+#pragma once
+
+#include "api/commands.h"
+#include "skerry/statement.h"
+#include "sql/parser.h"
+
+namespace skerry {
+
+class StatementImpl {
+ public:
+  StatementImpl(std::shared_ptr<Session> session, sql::ParsedStatement parsed);
+  StatementImpl(const StatementImpl&) = delete;
+  StatementImpl& operator=(const StatementImpl&) = delete;
+  ~StatementImpl() { reset(); }
+
+  void bind(int index, ValueView value) {
+    if (static_cast<size_t>(index) - 1 >= parameter_bytes_.size()) [[unlikely]] {
+      fail_no_parameter(index);
+    }
+    // The value may be one of this statement's own results.
+    if (value.has_bytes()) value = {value.type(), parameter_bytes_[static_cast<size_t>(index) - 1].assign(value.bytes())};
+    reset();
+    context_.parameters[static_cast<size_t>(index) - 1].set_constant(value);
+  }
+  int parameter_index(std::string_view name) const;
+  int parameter_count() const { return parsed_.parameter_count; }
+
+  /// Starts a run if none is in progress. Ends it on returning nothing or throwing.
+  Batch next_batch();
+  void reset() noexcept {
+    if (rows_ != nullptr) end_run();
+  }
+
+  const std::vector<std::string>& column_names() const { return column_names_; }
+  std::string_view sql() const { return sql_; }
+  bool is_explain() const { return parsed_.explain != sql::Explain::None; }
+
+ private:
+  enum class Kind : uint8_t { Query, Mutation, Explain, Command };
+
+  /// A reusable copy of one parameter's bytes.
+  class Bytes {
+   public:
+    std::string_view assign(std::string_view bytes) {
+      if (bytes.size() >= buffer_.size() || (bytes.data() >= buffer_.data() && bytes.data() < buffer_.data() + buffer_.size())) {
+        buffer_ = std::string(bytes) + '\0';
+      } else {
+        copy_bytes(buffer_.data(), bytes.data(), bytes.size());
+      }
+      return {buffer_.data(), bytes.size()};
+    }
+
+   private:
+    std::string buffer_;
+  };
+
+  [[noreturn]] void fail_no_parameter(int index) const;
+  std::unique_ptr<plan::Program> compile(std::vector<plan::PlanLine>* lines);
+  void refresh_program();
+  void recompile();
+  void start_query();
+  void run_write();
+  void explain();
+  void run_command();
+  void show(std::vector<Value> values);
+  void end_run() noexcept;
+
+  std::shared_ptr<Session> session_;
+  sql::ParsedStatement parsed_;
+  std::string sql_;
+  Kind kind_;
+  std::vector<std::string> column_names_;
+  std::vector<Bytes> parameter_bytes_;
+  exec::Context context_;
+  txn::Lease lease_;
+  std::unique_ptr<plan::Program> program_;
+  /// The rows of a statement that has no plan.
+  exec::Stream fixed_rows_;
+
+  /// Null unless a run is in progress.
+  exec::Operator* rows_ = nullptr;
+  std::vector<const ColumnView*> columns_;
+  size_t want_ = 0;
+};
+
+}  // namespace skerry

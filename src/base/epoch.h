@@ -1,0 +1,50 @@
+#pragma once
+
+// Epoch-based reclamation: readers follow pointers to shared objects without writing shared memory, and an
+// unlinked object is freed once every reader that could have seen it has left.
+
+#include <atomic>
+#include <cstdint>
+
+namespace skerry {
+
+/// While one lives, nothing that this thread can reach is freed. Hold it briefly. Guards nest.
+class EpochGuard {
+ public:
+  EpochGuard() {
+    Reader* reader = this_thread_ != nullptr ? this_thread_ : enrol();
+    if (reader->epoch.load(std::memory_order_relaxed) == kOutside) {
+      reader->epoch.store(current_.load(std::memory_order_acquire));
+      outermost_ = reader;
+    }
+  }
+  EpochGuard(const EpochGuard&) = delete;
+  EpochGuard& operator=(const EpochGuard&) = delete;
+  ~EpochGuard() {
+    if (outermost_ != nullptr) outermost_->epoch.store(kOutside, std::memory_order_release);
+  }
+
+  /// Call after unlinking objects. They may be freed once oldest_active() exceeds the result.
+  static uint64_t advance() { return current_.fetch_add(1); }
+  static uint64_t oldest_active();
+  /// The parent's other threads do not exist in a forked child, and so never leave.
+  static void reset_after_fork();
+
+ private:
+  static constexpr uint64_t kOutside = UINT64_MAX;
+
+  struct alignas(64) Reader {
+    std::atomic<uint64_t> epoch{kOutside};
+    std::atomic<bool> taken{true};
+    Reader* next = nullptr;
+  };
+  static Reader* enrol();
+
+  static inline std::atomic<uint64_t> current_{1};
+  static inline std::atomic<Reader*> readers_{nullptr};
+  static inline thread_local Reader* this_thread_ = nullptr;
+
+  Reader* outermost_ = nullptr;
+};
+
+}  // namespace skerry

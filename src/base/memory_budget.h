@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <utility>
+
+namespace skerry {
+
+/// The memory that a process may spend on one database. Changes and queries reserve their part, and the page
+/// cache fills what is left. Thread-safe.
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(size_t limit_bytes) : limit_(limit_bytes) {}
+
+  size_t limit() const { return limit_.load(std::memory_order_relaxed); }
+  void set_limit(size_t bytes) {
+    limit_.store(bytes, std::memory_order_relaxed);
+    on_shrink_();
+  }
+  size_t unreserved() const {
+    const size_t reserved = reserved_.load(std::memory_order_relaxed);
+    const size_t total = limit();
+    return total > reserved ? total - reserved : 0;
+  }
+  /// `handler` is called whenever unreserved() has fallen. Set it before the budget is shared.
+  void on_shrink(std::function<void()> handler) { on_shrink_ = std::move(handler); }
+
+ private:
+  friend class Reservation;
+
+  std::atomic<size_t> limit_;
+  std::atomic<size_t> reserved_{0};
+  std::function<void()> on_shrink_ = [] {};
+};
+
+/// One owner's part of a budget, counted in coarse steps so that small work never touches shared memory.
+class Reservation {
+ public:
+  explicit Reservation(MemoryBudget& budget) : budget_(&budget) {}
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation() { record(0); }
+
+  /// Sets the size, even past the limit: for memory that is bounded in another way.
+  void record(size_t bytes) {
+    if (bytes / kStepBytes != steps_) [[unlikely]] {
+      move_to(bytes / kStepBytes);
+    }
+  }
+  /// Sets the size, and throws if growth passes the limit. `purpose` names the work in the message.
+  void require(size_t bytes, const char* purpose) {
+    const bool grows = bytes / kStepBytes > steps_;
+    record(bytes);
+    if (grows) check(purpose);
+  }
+  bool is_counted() const { return steps_ != 0; }
+
+ private:
+  static constexpr size_t kStepBytes = size_t{256} << 10;
+
+  void move_to(size_t steps);
+  void check(const char* purpose);
+
+  MemoryBudget* budget_;
+  size_t steps_ = 0;
+};
+
+}  // namespace skerry

@@ -1,0 +1,84 @@
+#include "catalog/schema_editor.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "storage/packed.h"
+
+namespace skerry::catalog {
+namespace {
+
+using storage::Key;
+using storage::KeyKind;
+using storage::TreeId;
+
+const storage::TreeShape kIndexShape{KeyKind::Bytes, 0, {}};
+
+}  // namespace
+
+void write_setting(txn::Transaction& transaction, Setting setting, int64_t value) {
+  if (transaction.view().tree(TreeId::Settings).stored == nullptr) {
+    transaction.shape_tree(TreeId::Settings, {KeyKind::RowId, 0, std::vector<Value>(1)});
+    transaction.shape_tree(TreeId::Catalog, {KeyKind::RowId, 0, std::vector<Value>(Entry().to_row().size())});
+  }
+  const ValueView row = value;
+  transaction.put(TreeId::Settings, Key::of_rowid(static_cast<int64_t>(setting)), {&row, 1});
+}
+
+SchemaEditor::SchemaEditor(txn::Transaction& transaction, const Schema& schema)
+    : transaction_(transaction), schema_(std::make_shared<Schema>(schema)) {
+  write_setting(transaction, Setting::SchemaVersion, ++schema_->version);
+}
+
+TreeId SchemaEditor::create_tree(const storage::TreeShape& shape) {
+  const int64_t id =
+      std::max(read_setting(transaction_.view(), Setting::LastTreeId) + 1, static_cast<int64_t>(TreeId::FirstUser));
+  if (id > UINT32_MAX) fail(ErrorCode::Full, "too many tables and indexes have been created in this file");
+  write_setting(transaction_, Setting::LastTreeId, id);
+  transaction_.shape_tree(static_cast<TreeId>(id), shape);
+  return static_cast<TreeId>(id);
+}
+
+void SchemaEditor::add(Entry entry) {
+  entry.rowid = transaction_.largest_rowid(TreeId::Catalog, transaction_.view().tree(TreeId::Catalog)).value_or(0) + 1;
+  transaction_.put(TreeId::Catalog, Key::of_rowid(entry.rowid), entry.to_row());
+  schema_->add(std::move(entry));
+}
+
+void SchemaEditor::remove(const Entry& entry) {
+  transaction_.erase(TreeId::Catalog, Key::of_rowid(entry.rowid));
+  if (entry.tree != TreeId{}) transaction_.drop_tree(entry.tree);
+  schema_->remove(entry);
+}
+
+const Table& SchemaEditor::create_table(std::string_view sql) {
+  const Table table = describe_table(parse_definition<sql::CreateTable>(sql));
+  Entry entry{0, "table", table.name, table.name, create_tree(table.shape()), std::string(sql)};
+  for (const Column& column : table.columns) storage::append_struct(entry.stored_ids, static_cast<uint16_t>(column.stored_id));
+  add(std::move(entry));
+  for (const Index& index : table.indexes) add({0, "index", index.name, table.name, create_tree(kIndexShape), {}});
+  if (table.is_autoincrement && schema_->find_table(kSequenceTableName) == nullptr) {
+    create_table("CREATE TABLE sqlite_sequence(name,seq)");
+  }
+  return *schema_->find_table(table.name);
+}
+
+const Index& SchemaEditor::create_index(const sql::CreateIndex& definition, const Table& table) {
+  const std::string table_name = table.name;
+  add({0, "index", definition.name.name.text, table_name, create_tree(kIndexShape), definition.sql});
+  return schema_->find_table(table_name)->indexes.back();
+}
+
+void SchemaEditor::create_view(const sql::CreateView& definition) {
+  add({0, "view", definition.name.name.text, definition.name.name.text, {}, definition.sql});
+}
+
+void SchemaEditor::drop(std::string_view name) {
+  if (const Table* table = schema_->find_table(name)) {
+    const std::vector<Index> indexes = table->indexes;
+    for (const Index& index : indexes) drop(index.name);
+  }
+  remove(Entry(*schema_->find_entry(name)));
+}
+
+}  // namespace skerry::catalog

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "catalog/schema.h"
+#include "txn/transaction.h"
+
+namespace skerry::catalog {
+
+void write_setting(txn::Transaction& transaction, Setting setting, int64_t value);
+
+/// Changes the catalog's rows and the set of trees within a write statement, and a copy of the schema to match.
+class SchemaEditor {
+ public:
+  SchemaEditor(txn::Transaction& transaction, const Schema& schema);
+
+  /// The references are valid until the next change to the same table.
+  const Table& create_table(std::string_view sql);
+  const Index& create_index(const sql::CreateIndex& definition, const Table& table);
+  void create_view(const sql::CreateView& definition);
+  /// With a table go its indexes.
+  void drop(std::string_view name);
+
+  const std::shared_ptr<Schema>& schema() const { return schema_; }
+
+ private:
+  storage::TreeId create_tree(const storage::TreeShape& shape);
+  void add(Entry entry);
+  void remove(const Entry& entry);
+
+  txn::Transaction& transaction_;
+  std::shared_ptr<Schema> schema_;
+};
+
+}  // namespace skerry::catalog

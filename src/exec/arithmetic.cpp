@@ -1,0 +1,163 @@
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "exec/numbers.h"
+
+namespace skerry::exec {
+namespace {
+
+constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
+
+// A rule's `integers` returns false if the result is no integer. Its `reals`, if it has one, then decides, and
+// returns NaN for NULL.
+
+struct Add {
+  static bool integers(int64_t a, int64_t b, int64_t& out) { return !__builtin_add_overflow(a, b, &out); }
+  static double reals(double a, double b) { return a + b; }
+};
+
+struct Subtract {
+  static bool integers(int64_t a, int64_t b, int64_t& out) { return !__builtin_sub_overflow(a, b, &out); }
+  static double reals(double a, double b) { return a - b; }
+};
+
+struct Multiply {
+  static bool integers(int64_t a, int64_t b, int64_t& out) { return !__builtin_mul_overflow(a, b, &out); }
+  static double reals(double a, double b) { return a * b; }
+};
+
+struct Divide {
+  static bool integers(int64_t a, int64_t b, int64_t& out) {
+    if (b == 0 || (b == -1 && a == INT64_MIN)) return false;
+    out = a / b;
+    return true;
+  }
+  static double reals(double a, double b) { return b == 0 ? kNull : a / b; }
+};
+
+struct Remainder {
+  static bool integers(int64_t a, int64_t b, int64_t& out) {
+    if (b == 0) return false;
+    out = b == -1 ? 0 : a % b;
+    return true;
+  }
+};
+
+template <bool kIsAnd>
+struct Bitwise {
+  static bool integers(int64_t a, int64_t b, int64_t& out) {
+    out = kIsAnd ? a & b : a | b;
+    return true;
+  }
+};
+
+template <bool kIsLeft>
+struct Shift {
+  static bool integers(int64_t a, int64_t b, int64_t& out) {
+    const int64_t distance = b < -64 || b > 64 ? 64 : std::abs(b);
+    if ((b >= 0) == kIsLeft) {
+      out = distance == 64 ? 0 : static_cast<int64_t>(static_cast<uint64_t>(a) << distance);
+    } else {
+      out = a >> std::min<int64_t>(distance, 63);
+    }
+    return true;
+  }
+};
+
+template <typename Rule>
+constexpr bool kTakesReals = requires { Rule::reals(0.0, 0.0); };
+
+template <typename Rule>
+ValueView apply(ValueView a, ValueView b) {
+  if (a.is_null() || b.is_null()) return {};
+  int64_t result = 0;
+  if constexpr (kTakesReals<Rule>) {
+    if (!a.is_number()) a = to_number(a);
+    if (!b.is_number()) b = to_number(b);
+    const bool are_integers = a.type() == Type::Integer && b.type() == Type::Integer;
+    if (are_integers && Rule::integers(a.integer(), b.integer(), result)) return result;
+    return Rule::reals(a.to_real(), b.to_real());
+  } else {
+    if (!Rule::integers(a.to_integer(), b.to_integer(), result)) return {};
+    const bool is_real =
+        std::is_same_v<Rule, Remainder> && (to_number(a).type() == Type::Real || to_number(b).type() == Type::Real);
+    return is_real ? ValueView(static_cast<double>(result)) : ValueView(result);
+  }
+}
+
+template <typename Rule>
+class Binary final : public Expression {
+ public:
+  Binary(ExpressionPtr left, ExpressionPtr right) : left_(std::move(left)), right_(std::move(right)) {}
+
+  const Vector& evaluate(Rows rows) override {
+    const Vector& a = left_->evaluate(rows);
+    const Vector& b = right_->evaluate(rows);
+    const bool is_constant = a.is_constant() && b.is_constant();
+    if (!is_constant && has_numbers(a) && has_numbers(b) && try_uniform(a, b, rows)) {
+      inherit_nulls(out_, a, rows);
+      inherit_nulls(out_, b, rows);
+      return out_;
+    }
+    return compute_rows(out_, rows, is_constant, [&](size_t row) { return apply<Rule>(a[row], b[row]); });
+  }
+
+ private:
+  /// False if some row's result has another type than the rest.
+  bool try_uniform(const Vector& left, const Vector& right, Rows rows) {
+    return with_numbers(left, [&](auto a) {
+      return with_numbers(right, [&](auto b) {
+        bool is_uniform = true;
+        if constexpr (std::is_integral_v<decltype(a[0] + b[0])>) {
+          int64_t* out = out_.start_integers(rows.size);
+          rows.for_each([&](size_t row) { is_uniform &= Rule::integers(a[row], b[row], out[row]); });
+        } else if constexpr (kTakesReals<Rule>) {
+          double* out = out_.start_reals(rows.size);
+          rows.for_each([&](size_t row) {
+            out[row] = Rule::reals(static_cast<double>(a[row]), static_cast<double>(b[row]));
+            is_uniform &= !std::isnan(out[row]);
+          });
+        } else {
+          is_uniform = false;
+        }
+        return is_uniform;
+      });
+    });
+  }
+
+  ExpressionPtr left_;
+  ExpressionPtr right_;
+  Vector out_;
+};
+
+}  // namespace
+
+ExpressionPtr make_arithmetic(Arithmetic operation, ExpressionPtr left, ExpressionPtr right) {
+  const auto make = [&]<typename Rule>(Rule /*rule*/) -> ExpressionPtr {
+    return std::make_unique<Binary<Rule>>(std::move(left), std::move(right));
+  };
+  switch (operation) {
+    case Arithmetic::Add:
+      return make(Add());
+    case Arithmetic::Subtract:
+      return make(Subtract());
+    case Arithmetic::Multiply:
+      return make(Multiply());
+    case Arithmetic::Divide:
+      return make(Divide());
+    case Arithmetic::Remainder:
+      return make(Remainder());
+    case Arithmetic::BitAnd:
+      return make(Bitwise<true>());
+    case Arithmetic::BitOr:
+      return make(Bitwise<false>());
+    case Arithmetic::ShiftLeft:
+      return make(Shift<true>());
+    case Arithmetic::ShiftRight:
+      break;
+  }
+  return make(Shift<false>());
+}
+
+}  // namespace skerry::exec

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "base/memory_budget.h"
+#include "catalog/function.h"
+#include "storage/view.h"
+
+namespace skerry::exec {
+
+class Context;
+
+/// Something that may come to hold large buffers during a run.
+class Releasable {
+ public:
+  virtual ~Releasable() = default;
+
+ protected:
+  /// Arranges for release() to be called when the run ends. Small runs never call this, and so end for free.
+  void release_after_run(Context& context);
+
+ private:
+  friend class Context;
+  virtual void release() {}
+
+  bool is_listed_ = false;
+};
+
+/// What the operators of one statement share. During a run, worker threads only read it.
+class Context {
+ public:
+  Context(MemoryBudget& memory, catalog::SessionFacts& facts) : budget(memory), session(facts) {}
+
+  void end_run() {
+    ++run;
+    for (Releasable* holder : to_release_) {
+      holder->is_listed_ = false;
+      holder->release();
+    }
+    to_release_.clear();
+  }
+
+  MemoryBudget& budget;
+  catalog::SessionFacts& session;
+  /// The database as it was when the run started.
+  const storage::View* view = nullptr;
+  /// Constants, from parameter 1 on.
+  std::vector<Vector> parameters;
+  size_t threads = 1;
+  /// Differs between runs, so that what was computed once for a run can tell that it is stale.
+  uint64_t run = 1;
+
+ private:
+  friend class Releasable;
+
+  std::mutex mutex_;
+  std::vector<Releasable*> to_release_;
+};
+
+inline void Releasable::release_after_run(Context& context) {
+  if (is_listed_) return;
+  const std::lock_guard lock(context.mutex_);
+  context.to_release_.push_back(this);
+  is_listed_ = true;
+}
+
+}  // namespace skerry::exec

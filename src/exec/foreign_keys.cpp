@@ -1,0 +1,227 @@
+#include "exec/foreign_keys.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "exec/index_key.h"
+
+namespace skerry::exec {
+namespace {
+
+using Action = sql::ForeignKeyAction;
+using storage::Key;
+
+constexpr size_t kDeepestCascade = 1000;
+
+size_t place_in(std::span<const size_t> positions, size_t position) {
+  return static_cast<size_t>(std::ranges::find(positions, position) - positions.begin());
+}
+
+/// Whether the index starts with exactly these columns, in any order, each under `collation_of(its place)`.
+template <typename CollationOf>
+bool starts_with(const catalog::Index& index, std::span<const size_t> positions, const CollationOf& collation_of) {
+  if (index.columns.size() < positions.size()) return false;
+  const auto leading = std::span(index.columns).first(positions.size());
+  for (size_t i = 0; i < positions.size(); ++i) {
+    const auto column = std::ranges::find(leading, positions[i], &catalog::IndexColumn::column);
+    if (column == leading.end() || column->collation != collation_of(i) || place_in(positions, positions[i]) != i) return false;
+  }
+  return true;
+}
+
+bool has_null(const Row& row, std::span<const size_t> positions) {
+  return std::ranges::any_of(positions, [&](size_t position) { return row[position].is_null(); });
+}
+
+}  // namespace
+
+std::unique_ptr<ForeignKeys> ForeignKeys::of(WriteContext& writes, const catalog::Table& table) {
+  if (!writes.enforces_foreign_keys) return nullptr;
+  auto keys = std::make_unique<ForeignKeys>(writes);
+  for (const catalog::ForeignKey& key : table.foreign_keys) keys->to_parents_.push_back({&table, &key});
+  for (const auto& [child, key] : writes.schema.references_to(table)) keys->from_children_.push_back({child, key});
+  return keys->to_parents_.empty() && keys->from_children_.empty() ? nullptr : std::move(keys);
+}
+
+bool ForeignKeys::has_actions() const {
+  return std::ranges::any_of(from_children_, [](const Link& link) {
+    return link.key->definition->on_delete > Action::Restrict || link.key->definition->on_update > Action::Restrict;
+  });
+}
+
+void ForeignKeys::resolve(Link& link) const {
+  if (link.parent != nullptr) return;
+  const sql::ForeignKey& definition = *link.key->definition;
+  const catalog::Table* parent = writes_.schema.find_table(definition.parent.text);
+  if (parent == nullptr) fail(ErrorCode::Sql, "no such table: main.{}", definition.parent.text);
+
+  std::vector<size_t> columns;
+  for (const sql::Name& name : definition.parent_columns) {
+    if (const std::optional<size_t> column = parent->find_column(name.text)) columns.push_back(*column);
+  }
+  if (definition.parent_columns.empty() && parent->rowid_alias) columns.push_back(*parent->rowid_alias);
+  const auto parent_collation = [&](size_t i) { return parent->columns[columns[i]].collation; };
+  for (const catalog::Index& index : parent->indexes) {
+    if (definition.parent_columns.empty() && index.is_primary_key) {
+      for (const catalog::IndexColumn& column : index.columns) columns.push_back(column.column);
+      link.parent_index = &index;
+    } else if (link.parent_index == nullptr && index.is_unique && index.columns.size() == columns.size() &&
+               starts_with(index, columns, parent_collation)) {
+      link.parent_index = &index;
+    }
+  }
+  const bool is_rowid = columns.size() == 1 && parent->is_rowid(columns[0]);
+  if (is_rowid) link.parent_index = nullptr;
+  if (columns.size() != link.key->columns.size() || (!is_rowid && link.parent_index == nullptr)) {
+    fail(ErrorCode::Sql, "foreign key mismatch - \"{}\" referencing \"{}\"", link.child->name, parent->name);
+  }
+
+  // A child's value counts as the parent's column would store it. An index helps only if that changes nothing.
+  bool stores_alike = true;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const Affinity wanted = parent->columns[columns[i]].affinity;
+    const Affinity held = link.child->columns[link.key->columns[i]].affinity;
+    stores_alike &= wanted == held || wanted == Affinity::Blob || (is_numeric(wanted) && is_numeric(held));
+  }
+  for (const catalog::Index& index : link.child->indexes) {
+    if (stores_alike && starts_with(index, link.key->columns, parent_collation)) link.child_index = &index;
+  }
+  link.parent_columns = std::move(columns);
+  link.parent = parent;
+}
+
+int64_t& ForeignKeys::violations(const Link& link) const {
+  const bool is_deferred = link.key->definition->is_deferred && writes_.transaction.is_explicit();
+  return is_deferred ? writes_.deferred_violations : writes_.immediate_violations;
+}
+
+bool ForeignKeys::is_orphan(Link& link, const Row& child) {
+  resolve(link);
+  if (has_null(child, link.key->columns)) return false;
+  arena_.clear();
+  const auto value_at = [&](size_t position) {
+    const ValueView value = child[link.key->columns[place_in(link.parent_columns, position)]];
+    return apply_affinity(value, link.parent->columns[position].affinity, arena_);
+  };
+  const storage::View& view = writes_.transaction.view();
+  if (link.parent_index != nullptr) {
+    encode_index_prefix(key_, *link.parent_index, value_at);
+    return !storage::first_rowid_with_prefix(view.tree(link.parent_index->tree), key_);
+  }
+  const std::optional<int64_t> rowid = integer_equal_to(value_at(link.parent_columns[0]));
+  return !rowid || !storage::fetch_row(view.tree(link.parent->tree), Key::of_rowid(*rowid), {}, arena_);
+}
+
+bool ForeignKeys::changes_parent_key(Link& link, const Row* old, const Row* row, const Assigned* assigned) const {
+  resolve(link);
+  return assigned == nullptr || std::ranges::any_of(link.parent_columns, [&](size_t position) {
+           return assigned->has(position) &&
+                  compare_values((*old)[position], (*row)[position], link.parent->columns[position].collation) != 0;
+         });
+}
+
+/// `self` is the row being written, as the table now has it. It is left out if it is counted as a child anyway.
+std::vector<int64_t> ForeignKeys::children_of(const Link& link, const Row& parent, const Assigned* assigned, const Row& self) {
+  std::vector<int64_t> children;
+  if (has_null(parent, link.parent_columns)) return children;
+  const storage::View& view = writes_.transaction.view();
+  const std::span<const size_t> columns = link.key->columns;
+  if (link.child_index != nullptr) {
+    key_.clear();
+    for (const catalog::IndexColumn& column : std::span(link.child_index->columns).first(columns.size())) {
+      storage::append_key_value(key_, parent[link.parent_columns[place_in(columns, column.column)]], column.collation, column.is_descending);
+    }
+    const storage::TreeView index = view.tree(link.child_index->tree);
+    storage::TreeScanner scanner;
+    scanner.open(index, false);
+    scanner.set_lower(Key::of_bytes(key_));
+    scanner.set_upper(Key::of_bytes(key_ += storage::kAbovePrefix));
+    while (const size_t count = scanner.next(kBatchRows)) {
+      children.resize(children.size() + count);
+      scanner.read_trailing_rowids(&children[children.size() - count]);
+    }
+  } else if (columns.size() == 1 && link.child->is_rowid(columns[0]) && parent[link.parent_columns[0]].is_number()) {
+    const std::optional<int64_t> rowid = integer_equal_to(parent[link.parent_columns[0]]);
+    if (rowid && storage::fetch_row(view.tree(link.child->tree), Key::of_rowid(*rowid), {}, arena_)) children.push_back(*rowid);
+  } else {
+    TableReader(*link.child, link.key->columns).scan(view, [&](const Row& child) {
+      arena_.clear();
+      for (size_t i = 0; i < columns.size(); ++i) {
+        const catalog::Column& column = link.parent->columns[link.parent_columns[i]];
+        const ValueView value = apply_affinity(child[columns[i]], column.affinity, arena_);
+        if (compare_values(value, parent[link.parent_columns[i]], column.collation) != 0) return;
+      }
+      children.push_back(child.back().integer());
+    });
+  }
+  if (link.child == link.parent && assigned != nullptr && assigned->has_any(columns)) std::erase(children, self.back().integer());
+  return children;
+}
+
+void ForeignKeys::before_write(const Row* old, const Row* row, const Assigned* assigned) {
+  for (Link& link : to_parents_) {
+    if (old == nullptr || violations(link) <= 0 || (assigned != nullptr && !assigned->has_any(link.key->columns))) continue;
+    if (is_orphan(link, *old)) --violations(link);
+  }
+  for (Link& link : from_children_) {
+    if (row == nullptr || violations(link) <= 0 || !changes_parent_key(link, old, row, assigned)) continue;
+    violations(link) -= std::ssize(children_of(link, *row, assigned, old != nullptr ? *old : *row));
+  }
+}
+
+void ForeignKeys::after_write(const Row* old, const Row* row, const Assigned* assigned) {
+  for (Link& link : to_parents_) {
+    if (row == nullptr || (assigned != nullptr && !assigned->has_any(link.key->columns))) continue;
+    if (is_orphan(link, *row)) ++violations(link);
+  }
+  if (old == nullptr) return;
+  const Row& self = row != nullptr ? *row : *old;
+  // All orphans are counted before any action runs, since an action for one key may remove those of another.
+  std::vector<std::pair<Link*, Action>> actions;
+  for (Link& link : from_children_) {
+    if (!changes_parent_key(link, old, row, assigned)) continue;
+    const size_t orphans = children_of(link, *old, assigned, self).size();
+    violations(link) += static_cast<int64_t>(orphans);
+    const Action action = row != nullptr ? link.key->definition->on_update : link.key->definition->on_delete;
+    if (orphans != 0 && action != Action::NoAction) actions.emplace_back(&link, action);
+  }
+  for (auto next = actions.rbegin(); next != actions.rend(); ++next) {
+    act(*next->first, next->second, children_of(*next->first, *old, nullptr, self), row);
+  }
+}
+
+void ForeignKeys::act(const Link& link, Action action, std::span<const int64_t> children, const Row* new_parent) {
+  if (action == Action::Restrict && !children.empty()) fail(ErrorCode::Constraint, "FOREIGN KEY constraint failed");
+  if (writes_.cascade_depth == kDeepestCascade) {
+    fail(ErrorCode::TooBig, "foreign key actions are nested too deeply: the limit is {}", kDeepestCascade);
+  }
+  io::check_stack_room();
+  ++writes_.cascade_depth;
+  TableWriter& writer = writes_.writer_for(*link.child);
+  const std::span<const size_t> columns = link.key->columns;
+  const Assigned assigned(*link.child, columns);
+  Row old;
+  Row row;
+  Arena arena;
+  for (const int64_t rowid : children) {
+    arena.clear();
+    if (!writer.fetch(rowid, old, arena)) continue;
+    if (action == Action::Cascade && new_parent == nullptr) {
+      writer.erase(old);
+    } else {
+      row = old;
+      for (size_t i = 0; i < columns.size(); ++i) {
+        row[link.child->is_rowid(columns[i]) ? link.child->rowid_position() : columns[i]] =
+            action == Action::Cascade      ? (*new_parent)[link.parent_columns[i]]
+            : action == Action::SetDefault ? arena.keep(writer.default_value(columns[i]))
+                                           : ValueView();
+      }
+      writer.update(old, row, assigned, sql::OnConflict::Abort, arena);
+    }
+    ++writes_.context.session.total_changes;
+    writes_.transaction.make_room();
+  }
+  --writes_.cascade_depth;
+}
+
+}  // namespace skerry::exec

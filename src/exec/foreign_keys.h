@@ -1,0 +1,49 @@
+#pragma once
+
+#include "exec/table_writer.h"
+
+namespace skerry::exec {
+
+/// The foreign keys from and to one table. As in SQLite, a write counts the orphans that it makes and mends, and
+/// the count must be back at zero when the statement or the transaction ends.
+class ForeignKeys {
+ public:
+  /// Null if there is nothing to enforce.
+  static std::unique_ptr<ForeignKeys> of(WriteContext& writes, const catalog::Table& table);
+  explicit ForeignKeys(WriteContext& writes) : writes_(writes) {}
+
+  /// Whether a change here changes rows elsewhere.
+  bool has_actions() const;
+
+  /// Around the write of a row. `old` is null for an insert, `row` for a delete, and `assigned` for both.
+  void before_write(const Row* old, const Row* row, const Assigned* assigned);
+  void after_write(const Row* old, const Row* row, const Assigned* assigned);
+
+ private:
+  struct Link {
+    const catalog::Table* child;
+    const catalog::ForeignKey* key;
+    // Set by resolve(). The parent's columns pair up with the key's.
+    const catalog::Table* parent = nullptr;
+    std::vector<size_t> parent_columns{};
+    /// Null for the row id.
+    const catalog::Index* parent_index = nullptr;
+    /// Null if children have to be found in another way.
+    const catalog::Index* child_index = nullptr;
+  };
+
+  void resolve(Link& link) const;
+  int64_t& violations(const Link& link) const;
+  bool is_orphan(Link& link, const Row& child);
+  bool changes_parent_key(Link& link, const Row* old, const Row* row, const Assigned* assigned) const;
+  std::vector<int64_t> children_of(const Link& link, const Row& parent, const Assigned* assigned, const Row& self);
+  void act(const Link& link, sql::ForeignKeyAction action, std::span<const int64_t> children, const Row* new_parent);
+
+  WriteContext& writes_;
+  std::vector<Link> to_parents_;
+  std::vector<Link> from_children_;
+  std::string key_;
+  Arena arena_;
+};
+
+}  // namespace skerry::exec

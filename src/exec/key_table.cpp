@@ -1,0 +1,235 @@
+#include "exec/key_table.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace skerry::exec {
+namespace {
+
+constexpr size_t kSlotsAhead = 8;
+
+inline bool same_value(ValueView a, ValueView b, Collation collation) {
+  if (a.type() == b.type()) {
+    if (a.type() == Type::Integer) return a.integer() == b.integer();
+    if (a.has_bytes() && collation == Collation::Binary) return a.bytes() == b.bytes();
+  }
+  return compare_values(a, b, collation) == 0;
+}
+
+}  // namespace
+
+KeyTable::KeyTable(Context& context, std::vector<Collation> collations, const char* purpose)
+    : context_(context),
+      collations_(std::move(collations)),
+      keys_(context, collations_.size(), purpose),
+      is_dense_(collations_.size() == 1) {
+  keys_.set_overhead_per_row(4 * sizeof(uint64_t));
+}
+
+void KeyTable::clear() {
+  keys_.clear();
+  is_dense_ = collations_.size() == 1;
+  dense_.clear();
+  null_number_ = kMissing;
+  rows_seen_ = 0;
+  slots_.clear();
+}
+
+void KeyTable::release() {
+  clear();
+  dense_.shrink_to_fit();
+  slots_.shrink_to_fit();
+}
+
+void KeyTable::insert(ColumnSpan columns, size_t count, uint32_t* numbers) {
+  added_.clear();
+  rows_seen_ += count;
+  if (rows_seen_ > kSmallBatchRows) release_after_run(context_);
+  if (is_dense_ && !insert_dense(*columns[0], count, numbers)) leave_dense_mode();
+  if (!is_dense_) {
+    reserve_slots(size() + count);
+    hash_rows(columns, Rows::all(count), numbers);
+    const size_t mask = slots_.size() - 1;
+    const size_t stored = size();
+    with_equality(columns, [&](const auto& equals_stored, const auto& equals_row) {
+      for (size_t row = 0; row < count; ++row) {
+        if (row + kSlotsAhead < count) __builtin_prefetch(&slots_[numbers[row + kSlotsAhead] & mask]);
+        const uint64_t hash = numbers[row];
+        for (size_t index = hash;; ++index) {
+          uint64_t& slot = slots_[index & mask];
+          if (slot == 0) {
+            added_.push_back(static_cast<uint32_t>(row));
+            slot = hash << 32 | (stored + added_.size());
+          } else if (const size_t number = static_cast<uint32_t>(slot) - 1;
+                     slot >> 32 != hash ||
+                     !(number < stored ? equals_stored(row, number) : equals_row(row, added_[number - stored]))) {
+            continue;
+          }
+          numbers[row] = static_cast<uint32_t>(slot) - 1;
+          break;
+        }
+      }
+    });
+  }
+  keys_.append(columns, added_.size() == count ? nullptr : added_.data(), added_.size());
+}
+
+void KeyTable::find(ColumnSpan columns, Rows rows, uint32_t* numbers) const {
+  if (size() == 0) {
+    rows.for_each([&](size_t row) { numbers[row] = kMissing; });
+  } else if (is_dense_) {
+    find_dense(*columns[0], rows, numbers);
+  } else {
+    hash_rows(columns, rows, numbers);
+    const size_t mask = slots_.size() - 1;
+    with_equality(columns, [&](const auto& equals_stored, const auto& /*equals_row*/) {
+      rows.for_each([&](size_t row) {
+        if (row + kSlotsAhead < rows.size) __builtin_prefetch(&slots_[numbers[row + kSlotsAhead] & mask]);
+        const uint64_t hash = numbers[row];
+        uint64_t slot = slots_[hash & mask];
+        for (size_t index = hash; slot != 0 && (slot >> 32 != hash || !equals_stored(row, static_cast<uint32_t>(slot) - 1));) {
+          slot = slots_[++index & mask];
+        }
+        numbers[row] = static_cast<uint32_t>(slot) - 1;
+      });
+    });
+  }
+}
+
+template <typename Use>
+void KeyTable::with_equality(ColumnSpan columns, const Use& use) const {
+  if (columns.size() == 1 && is_plain_integers(*columns[0]) && (size() == 0 || is_plain_integers(keys_.column(0)))) {
+    const int64_t* batch = columns[0]->integers();
+    const int64_t* stored = keys_.column(0).integers();
+    use([=](size_t row, size_t number) { return batch[row] == stored[number]; },
+        [=](size_t row, size_t other) { return batch[row] == batch[other]; });
+    return;
+  }
+  const auto equals = [&](size_t row, const auto& other_value) {
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (!same_value((*columns[i])[row], other_value(i), collations_[i])) return false;
+    }
+    return true;
+  };
+  use([&](size_t row, size_t number) { return equals(row, [&](size_t i) { return keys_.column(i)[number]; }); },
+      [&](size_t row, size_t other) { return equals(row, [&](size_t i) { return (*columns[i])[other]; }); });
+}
+
+void KeyTable::hash_rows(ColumnSpan columns, Rows rows, uint32_t* hashes) const {
+  rows.for_each([=](size_t row) { hashes[row] = 0; });
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const auto mix = [=](size_t row, uint64_t hash) {
+      hashes[row] = std::rotl(hashes[row] * 0x9e3779b1U, 15) + static_cast<uint32_t>(hash);
+    };
+    const Vector& column = *columns[i];
+    if (is_plain_integers(column)) {
+      rows.for_each([&, integers = column.integers()](size_t row) { mix(row, hash_integer(integers[row])); });
+    } else {
+      rows.for_each([&](size_t row) { mix(row, hash_value(column[row], collations_[i])); });
+    }
+  }
+}
+
+void KeyTable::place(uint64_t entry) {
+  const size_t mask = slots_.size() - 1;
+  size_t index = entry >> 32;
+  while (slots_[index & mask] != 0) ++index;
+  slots_[index & mask] = entry;
+}
+
+void KeyTable::reserve_slots(size_t keys) {
+  if (keys * 2 <= slots_.size()) return;
+  const size_t count = std::bit_ceil(std::max<size_t>(keys * 2, 16));
+  if (slots_.empty()) {
+    slots_.resize(count);
+    return;
+  }
+  for (const uint64_t entry : std::exchange(slots_, std::vector<uint64_t>(count))) {
+    if (entry != 0) place(entry);
+  }
+}
+
+void KeyTable::leave_dense_mode() {
+  is_dense_ = false;
+  reserve_slots(size());
+  Vector part;
+  const std::array<const Vector*, 1> columns{&part};
+  std::vector<uint32_t> hashes(std::min(size(), kBatchRows));
+  for (size_t first = 0; first < size(); first += kBatchRows) {
+    const size_t count = std::min(size() - first, kBatchRows);
+    keys_.show(first, {&part, 1});
+    hash_rows(columns, Rows::all(count), hashes.data());
+    for (size_t i = 0; i < count; ++i) place(uint64_t{hashes[i]} << 32 | (first + i + 1));
+  }
+}
+
+bool KeyTable::widen_dense_range(const Vector& column, size_t count) {
+  int64_t lowest = INT64_MAX;
+  int64_t highest = INT64_MIN;
+  for (size_t row = 0; row < count; ++row) {
+    if (column.nulls() != nullptr && column.nulls()[row] != 0) continue;
+    lowest = std::min(lowest, column.integers()[row]);
+    highest = std::max(highest, column.integers()[row]);
+  }
+  if (lowest > highest) return true;
+  constexpr int64_t kFarthest = int64_t{1} << 61;
+  if (lowest < -kFarthest || highest > kFarthest) return false;
+  const auto old_size = static_cast<int64_t>(dense_.size());
+  if (old_size == 0) dense_base_ = lowest;
+  const int64_t old_end = dense_base_ + old_size;
+  if (lowest >= dense_base_ && highest < old_end) return true;
+
+  // The array has to be cleared, so it must not be much larger than the input; nor much larger than a hash table,
+  // once it is large at all.
+  const auto range = static_cast<size_t>(std::max(highest + 1, old_end) - std::min(lowest, dense_base_));
+  if (range > 128 * rows_seen_ || range > std::max<size_t>(size_t{1} << 20, 8 * (size() + count))) return false;
+  const int64_t below = lowest < dense_base_ ? dense_base_ - lowest + old_size / 4 : 0;
+  const int64_t above = highest >= old_end ? highest + 1 - old_end + old_size / 4 : 0;
+  dense_.insert(dense_.begin(), static_cast<size_t>(below), kMissing);
+  dense_.insert(dense_.end(), static_cast<size_t>(above), kMissing);
+  dense_base_ -= below;
+  return true;
+}
+
+bool KeyTable::insert_dense(const Vector& column, size_t count, uint32_t* numbers) {
+  if (column.layout() != Layout::Integers) return false;
+  const size_t distinct_rows = column.is_constant() ? 1 : count;
+  if (!widen_dense_range(column, distinct_rows)) return false;
+  const int64_t* integers = column.integers();
+  const uint8_t* nulls = column.nulls();
+  uint32_t* dense = dense_.data();
+  const int64_t base = dense_base_;
+  added_.resize(distinct_rows + 1);
+  uint32_t* added = added_.data();
+  const auto stored = static_cast<uint32_t>(size());
+  uint32_t added_count = 0;
+  for (size_t row = 0; row < distinct_rows; ++row) {
+    uint32_t& number = nulls != nullptr && nulls[row] != 0 ? null_number_ : dense[integers[row] - base];
+    const bool is_new = number == kMissing;
+    numbers[row] = number = is_new ? stored + added_count : number;
+    added[added_count] = static_cast<uint32_t>(row);
+    added_count += is_new ? 1 : 0;
+  }
+  added_.resize(added_count);
+  std::fill(numbers + distinct_rows, numbers + count, numbers[0]);
+  return true;
+}
+
+void KeyTable::find_dense(const Vector& column, Rows rows, uint32_t* numbers) const {
+  const auto look_up = [dense = dense_.data(), size = dense_.size(), base = static_cast<uint64_t>(dense_base_)](int64_t key) {
+    const uint64_t offset = static_cast<uint64_t>(key) - base;
+    return offset < size ? dense[offset] : kMissing;
+  };
+  if (is_plain_integers(column)) {
+    rows.for_each([&, integers = column.integers()](size_t row) { numbers[row] = look_up(integers[row]); });
+    return;
+  }
+  rows.for_each([&](size_t row) {
+    const ValueView value = column[row];
+    const std::optional<int64_t> key = integer_equal_to(value);
+    numbers[row] = key ? look_up(*key) : value.is_null() ? null_number_ : kMissing;
+  });
+}
+
+}  // namespace skerry::exec

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "exec/expression.h"
+#include "exec/row_buffer.h"
+
+namespace skerry::exec {
+
+/// Numbers distinct keys from 0, in order of first sight. NULL is a value like any other. Grouping, DISTINCT,
+/// hash joins, set operations and IN all rest on it.
+///
+/// While a single key holds integers of a narrow range, it is an array and not a hash table.
+class KeyTable final : public Releasable {
+ public:
+  static constexpr uint32_t kMissing = UINT32_MAX;
+
+  KeyTable(Context& context, std::vector<Collation> collations, const char* purpose);
+
+  size_t size() const { return keys_.size(); }
+  /// Row i is the key numbered i.
+  const RowBuffer& keys() const { return keys_; }
+  const std::vector<Collation>& collations() const { return collations_; }
+
+  /// Writes the number of each of `count` rows, adding the keys that are new.
+  void insert(ColumnSpan columns, size_t count, uint32_t* numbers);
+  /// The rows that the last insert() added.
+  std::span<const uint32_t> added_rows() const { return added_; }
+  /// Writes each row's number, or kMissing, at the row's position. Threads may call this at once.
+  void find(ColumnSpan columns, Rows rows, uint32_t* numbers) const;
+  void clear();
+
+ private:
+  bool insert_dense(const Vector& column, size_t count, uint32_t* numbers);
+  bool widen_dense_range(const Vector& column, size_t count);
+  void find_dense(const Vector& column, Rows rows, uint32_t* numbers) const;
+  void leave_dense_mode();
+  void hash_rows(ColumnSpan columns, Rows rows, uint32_t* hashes) const;
+  void reserve_slots(size_t keys);
+  void place(uint64_t entry);
+  template <typename Use>
+  void with_equality(ColumnSpan columns, const Use& use) const;
+  void release() override;
+
+  Context& context_;
+  std::vector<Collation> collations_;
+  RowBuffer keys_;
+  std::vector<uint32_t> added_;
+
+  bool is_dense_;
+  int64_t dense_base_ = 0;
+  std::vector<uint32_t> dense_;
+  uint32_t null_number_ = kMissing;
+  size_t rows_seen_ = 0;
+
+  /// A key's hash in the high half, and its number plus one in the low. Zero is empty.
+  std::vector<uint64_t> slots_;
+};
+
+}  // namespace skerry::exec

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/vector.h"
+#include "exec/context.h"
+
+namespace skerry::exec {
+
+/// A source of batches. Its columns are vectors at fixed addresses, which its consumers were given when the
+/// plan was built. They and their bytes are valid until the next call.
+class Operator : public Releasable {
+ public:
+  /// Starts from the beginning, at any time.
+  virtual void open() = 0;
+  /// Returns the rows in the next batch: at most kBatchRows, and zero at the end, after which only open() may
+  /// follow. `want`, from 1 to kBatchRows, is how many rows the consumer is sure to need.
+  virtual size_t next(size_t want) = 0;
+};
+
+using OperatorPtr = std::unique_ptr<Operator>;
+using Columns = std::vector<const Vector*>;
+using ColumnSpan = std::span<const Vector* const>;
+
+/// An operator with its columns.
+struct Stream {
+  OperatorPtr source;
+  Columns columns;
+};
+
+inline Columns addresses_of(const std::vector<Vector>& vectors) {
+  Columns columns;
+  columns.reserve(vectors.size());
+  for (const Vector& vector : vectors) columns.push_back(&vector);
+  return columns;
+}
+
+/// An operator that has vectors of its own for its columns.
+class Relay : public Operator {
+ public:
+  explicit Relay(size_t column_count) : out_(column_count) {}
+
+  template <typename Derived, typename... Args>
+  static Stream make(Args&&... args) {
+    auto relay = std::make_unique<Derived>(std::forward<Args>(args)...);
+    Columns columns = addresses_of(relay->out_);
+    return {std::move(relay), std::move(columns)};
+  }
+
+ protected:
+  void pass_on(const Columns& columns, size_t first_row = 0) {
+    for (size_t i = 0; i < out_.size(); ++i) out_[i].refer_to(*columns[i], first_row);
+  }
+
+  std::vector<Vector> out_;
+};
+
+/// A batch of up to this many rows leaves nothing worth releasing, unless its values are long.
+inline constexpr size_t kSmallBatchRows = 128;
+
+/// What to ask of an input after a batch of which nothing was left.
+inline size_t more_than(size_t want) { return std::min(want * 4, kBatchRows); }
+
+}  // namespace skerry::exec

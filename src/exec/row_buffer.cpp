@@ -1,0 +1,63 @@
+#include "exec/row_buffer.h"
+
+#include "base/fail.h"
+
+namespace skerry::exec {
+namespace {
+
+constexpr size_t kMostRows = size_t{1} << 31;
+
+void own_bytes(Vector& column, size_t first, size_t end, Arena& arena) {
+  if (column.layout() != Layout::Values) return;
+  ValueView* values = column.widen(end);
+  for (size_t row = first; row < end; ++row) values[row] = arena.keep(values[row]);
+}
+
+}  // namespace
+
+void RowBuffer::append(ColumnSpan columns, const uint32_t* positions, size_t count) {
+  if (count == 0) return;
+  if (size_ + count > kMostRows) fail(ErrorCode::TooBig, "{} has more than {} rows", purpose_, kMostRows);
+  size_t bytes = 0;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (positions != nullptr) picked_.gather(*columns[i], positions, count);
+    columns_[i].append(size_, positions != nullptr ? picked_ : *columns[i], count);
+    own_bytes(columns_[i], size_, size_ + count, bytes_);
+    bytes += columns_[i].reserved_bytes();
+  }
+  size_ += count;
+  bytes += bytes_.reserved_bytes() + size_ * overhead_per_row_;
+  if (constexpr size_t kSmallBytes = size_t{32} << 10; bytes > kSmallBytes) {
+    release_after_run(context_);
+    reservation_.require(bytes, purpose_);
+  }
+}
+
+void RowBuffer::keep_only(std::span<const uint32_t> positions) {
+  Arena kept_bytes;
+  for (Vector& column : columns_) {
+    picked_.gather(column, positions.data(), positions.size());
+    std::swap(column, picked_);
+    own_bytes(column, 0, positions.size(), kept_bytes);
+  }
+  bytes_ = std::move(kept_bytes);
+  size_ = positions.size();
+}
+
+void RowBuffer::show(size_t first_row, std::span<Vector> out, size_t first_column) const {
+  for (size_t i = 0; i < out.size(); ++i) out[i].refer_to(columns_[first_column + i], first_row);
+}
+
+void RowBuffer::gather(const uint32_t* positions, size_t count, std::span<Vector> out, size_t first_column) const {
+  for (size_t i = 0; i < out.size(); ++i) out[i].gather(columns_[first_column + i], positions, count);
+}
+
+void RowBuffer::release() {
+  size_ = 0;
+  for (Vector& column : columns_) column.release();
+  picked_.release();
+  bytes_.release();
+  reservation_.record(0);
+}
+
+}  // namespace skerry::exec

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "base/arena.h"
+#include "exec/operator.h"
+
+namespace skerry::exec {
+
+/// Rows held by column, with their own bytes: the one format in which sorts, hash tables and materialized
+/// results keep data. It counts against the memory limit, and is emptied when the run ends.
+class RowBuffer final : public Releasable {
+ public:
+  /// `purpose` names the work if it runs out of memory.
+  RowBuffer(Context& context, size_t column_count, const char* purpose)
+      : context_(context), columns_(column_count), reservation_(context.budget), purpose_(purpose) {}
+
+  size_t size() const { return size_; }
+  size_t column_count() const { return columns_.size(); }
+  const Vector& column(size_t index) const { return columns_[index]; }
+
+  /// Appends the rows at `positions`, or the first `count` if it is null.
+  void append(ColumnSpan columns, const uint32_t* positions, size_t count);
+  /// Keeps only these rows, in this order.
+  void keep_only(std::span<const uint32_t> positions);
+  void clear() {
+    size_ = 0;
+    bytes_.clear();
+  }
+  /// Counts what the owner spends on each row besides.
+  void set_overhead_per_row(size_t bytes) { overhead_per_row_ = bytes; }
+
+  /// `out[i]` shows column `first_column + i`, from a row on or at the given rows.
+  void show(size_t first_row, std::span<Vector> out, size_t first_column = 0) const;
+  void gather(const uint32_t* positions, size_t count, std::span<Vector> out, size_t first_column = 0) const;
+
+ private:
+  void release() override;
+
+  Context& context_;
+  std::vector<Vector> columns_;
+  size_t size_ = 0;
+  Arena bytes_;
+  Vector picked_;
+  size_t overhead_per_row_ = 0;
+  Reservation reservation_;
+  const char* purpose_;
+};
+
+}  // namespace skerry::exec

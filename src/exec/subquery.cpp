@@ -1,0 +1,135 @@
+#include "exec/subquery.h"
+
+#include <array>
+
+#include "exec/result_bytes.h"
+
+namespace skerry::exec {
+namespace {
+
+/// Hands the enclosing row to a subquery.
+class Correlation {
+ public:
+  explicit Correlation(Subquery& subquery)
+      : arguments_(std::move(subquery.arguments)), slots_(std::move(subquery.slots)), columns_(arguments_.size()) {}
+
+  bool is_empty() const { return arguments_.empty(); }
+  /// Returns whether all rows would see the same values.
+  bool evaluate(Rows rows) {
+    bool is_constant = true;
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      columns_[i] = &arguments_[i]->evaluate(rows);
+      is_constant &= columns_[i]->is_constant();
+    }
+    return is_constant;
+  }
+  void enter(size_t row) {
+    for (size_t i = 0; i < slots_.size(); ++i) slots_[i]->set_constant((*columns_[i])[row]);
+  }
+
+ private:
+  Expressions arguments_;
+  std::vector<std::unique_ptr<Vector>> slots_;
+  Columns columns_;
+};
+
+/// The first value of the first row, or whether there is a row.
+class FirstRow final : public Expression {
+ public:
+  FirstRow(Context& context, Subquery subquery, bool is_exists)
+      : context_(context), correlation_(subquery), stream_(std::move(subquery.stream)), is_exists_(is_exists), bytes_(context) {}
+
+  const Vector& evaluate(Rows rows) override {
+    if (correlation_.is_empty() && run_ == context_.run) return out_;
+    correlation_.evaluate(rows);
+    Arena& arena = bytes_.restart();
+    compute_rows(out_, rows, correlation_.is_empty(), [&](size_t row) {
+      correlation_.enter(row);
+      stream_.source->open();
+      const bool has_row = stream_.source->next(1) != 0;
+      return is_exists_ ? ValueView(has_row) : has_row ? arena.keep((*stream_.columns[0])[0]) : ValueView();
+    });
+    bytes_.account();
+    run_ = context_.run;
+    return out_;
+  }
+
+ private:
+  Context& context_;
+  Correlation correlation_;
+  Stream stream_;
+  bool is_exists_;
+  ResultBytes bytes_;
+  uint64_t run_ = 0;
+  Vector out_;
+};
+
+class In final : public Expression {
+ public:
+  In(Context& context, ExpressionPtr operand, Subquery subquery, Collation collation, bool is_fixed)
+      : operand_(std::move(operand)), correlation_(subquery), set_(context, std::move(subquery.stream), collation, is_fixed) {}
+
+  const Vector& evaluate(Rows rows) override {
+    const std::array<const Vector*, 1> values{&operand_->evaluate(rows)};
+    uint32_t* numbers = numbers_.reserve(rows.size);
+    const auto test = [&](Rows part) {
+      correlation_.enter(part.first());
+      const KeyTable& table = set_.refresh();
+      table.find(values, part, numbers);
+      part.for_each([&](size_t row) {
+        const bool is_found = numbers[row] != KeyTable::kMissing;
+        const bool is_unknown = table.size() != 0 && ((*values[0])[row].is_null() || (!is_found && set_.has_null()));
+        out_.set(row, is_unknown ? ValueView() : ValueView(is_found), rows.size);
+      });
+    };
+    out_.start_integers(rows.size);
+    if (correlation_.evaluate(rows)) {
+      test(rows);
+    } else {
+      rows.for_each([&](size_t row) {
+        const auto position = static_cast<uint32_t>(row);
+        test({&position, 1, rows.size});
+      });
+    }
+    return out_;
+  }
+
+ private:
+  ExpressionPtr operand_;
+  Correlation correlation_;
+  ValueSet set_;
+  Positions numbers_;
+  Vector out_;
+};
+
+}  // namespace
+
+ValueSet::ValueSet(Context& context, Stream stream, Collation collation, bool is_fixed)
+    : context_(context), stream_(std::move(stream)), is_fixed_(is_fixed), table_(context, {collation}, "the right side of IN") {}
+
+const KeyTable& ValueSet::refresh() {
+  if (is_fixed_ && run_ == context_.run) return table_;
+  table_.clear();
+  has_null_ = false;
+  stream_.source->open();
+  while (const size_t size = stream_.source->next(kBatchRows)) {
+    table_.insert(ColumnSpan(stream_.columns).first(1), size, numbers_.reserve(size));
+    for (const uint32_t row : table_.added_rows()) has_null_ |= (*stream_.columns[0])[row].is_null();
+  }
+  run_ = context_.run;
+  return table_;
+}
+
+ExpressionPtr make_scalar_subquery(Context& context, Subquery subquery) {
+  return std::make_unique<FirstRow>(context, std::move(subquery), false);
+}
+
+ExpressionPtr make_exists(Context& context, Subquery subquery) {
+  return std::make_unique<FirstRow>(context, std::move(subquery), true);
+}
+
+ExpressionPtr make_in(Context& context, ExpressionPtr operand, Subquery subquery, Collation collation, bool is_fixed) {
+  return std::make_unique<In>(context, std::move(operand), std::move(subquery), collation, is_fixed);
+}
+
+}  // namespace skerry::exec

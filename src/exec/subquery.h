@@ -1,0 +1,40 @@
+#pragma once
+
+#include "exec/key_table.h"
+#include "exec/operator.h"
+
+namespace skerry::exec {
+
+/// A plan within an expression. It sees the enclosing row through `slots`, which are set from `arguments`. With
+/// no arguments it runs once in a run.
+struct Subquery {
+  Stream stream;
+  Expressions arguments;
+  std::vector<std::unique_ptr<Vector>> slots;
+};
+
+/// The right side of IN: the first column of a stream.
+class ValueSet {
+ public:
+  /// `is_fixed` if the stream gives the same rows throughout a run.
+  ValueSet(Context& context, Stream stream, Collation collation, bool is_fixed);
+
+  /// Computes the set, unless it is fixed and this run has done so.
+  const KeyTable& refresh();
+  bool has_null() const { return has_null_; }
+
+ private:
+  Context& context_;
+  Stream stream_;
+  bool is_fixed_;
+  KeyTable table_;
+  Positions numbers_;
+  bool has_null_ = false;
+  uint64_t run_ = 0;
+};
+
+ExpressionPtr make_scalar_subquery(Context& context, Subquery subquery);
+ExpressionPtr make_exists(Context& context, Subquery subquery);
+ExpressionPtr make_in(Context& context, ExpressionPtr operand, Subquery subquery, Collation collation, bool is_fixed);
+
+}  // namespace skerry::exec

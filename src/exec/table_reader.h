@@ -1,0 +1,72 @@
+#pragma once
+
+#include <numeric>
+
+#include "exec/table_columns.h"
+#include "storage/tree_scanner.h"
+
+namespace skerry::exec {
+
+/// A table's row in memory: a value for each column, and then the row id.
+using Row = std::vector<ValueView>;
+
+/// Reads whole rows, or the chosen columns of them, for the work on single rows that writes and checks do.
+class TableReader {
+ public:
+  /// With no `positions`, reads all columns.
+  explicit TableReader(const catalog::Table& table, std::vector<size_t> positions = {})
+      : table_(table), positions_(stored_positions(table, std::move(positions))), columns_(table, positions_) {}
+
+  /// The row's bytes are copied into `arena`.
+  bool fetch(const storage::View& view, int64_t rowid, Row& row, Arena& arena) {
+    if (!storage::fetch_row(view.tree(table_.tree), storage::Key::of_rowid(rowid), columns_.stored(), arena)) return false;
+    assemble(0, rowid, row);
+    for (ValueView& value : row) value = arena.keep(value);
+    return true;
+  }
+
+  /// Calls `visit(row)` for each row, in row id order.
+  template <typename Visit>
+  void scan(const storage::View& view, const Visit& visit) {
+    const storage::TreeView tree = view.tree(table_.tree);
+    storage::TreeScanner scanner;
+    scanner.open(tree, false);
+    Vector rowids;
+    Arena arena;
+    Row row;
+    while (const size_t size = scanner.next(kBatchRows)) {
+      arena.clear();
+      scanner.read_rowids(rowids, nullptr, size);
+      for (const storage::ColumnRead& read : columns_.stored()) scanner.read_column(read, nullptr, size, arena);
+      for (size_t i = 0; i < size; ++i) {
+        assemble(i, rowids.integers()[i], row);
+        visit(row);
+      }
+    }
+  }
+
+ private:
+  static std::vector<size_t> stored_positions(const catalog::Table& table, std::vector<size_t> positions) {
+    if (positions.empty()) {
+      positions.resize(table.columns.size());
+      std::iota(positions.begin(), positions.end(), 0);
+    }
+    std::ranges::sort(positions);
+    positions.erase(std::ranges::unique(positions).begin(), positions.end());
+    std::erase_if(positions, [&](size_t position) { return table.is_rowid(position); });
+    return positions;
+  }
+
+  void assemble(size_t index, int64_t rowid, Row& row) const {
+    row.resize(table_.columns.size() + 1);
+    for (size_t i = 0; i < positions_.size(); ++i) row[positions_[i]] = columns_.column(i)[index];
+    row.back() = rowid;
+    if (table_.rowid_alias) row[*table_.rowid_alias] = rowid;
+  }
+
+  const catalog::Table& table_;
+  std::vector<size_t> positions_;
+  TableColumns columns_;
+};
+
+}  // namespace skerry::exec

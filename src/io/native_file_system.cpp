@@ -1,0 +1,233 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+#include <tuple>
+#include <utility>
+
+#include "base/fail.h"
+#include "io/file_system.h"
+#include "io/process.h"
+
+namespace skerry::io {
+namespace {
+
+/// Members hold a shared lock on one byte each from here on, far past any data.
+constexpr off_t kFirstMemberByte = off_t{1} << 62;
+
+[[noreturn]] void fail_call(std::string_view action, const std::string& path, ErrorCode code = ErrorCode::Io) {
+  const int cause = errno;
+  const std::string reason = std::generic_category().message(cause);
+  if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
+    fail(ErrorCode::Full, "database or disk is full: cannot {} {}: {}", action, path, reason);
+  }
+  fail(code, "cannot {} {}: {}", action, path, reason);
+}
+
+template <typename Call>
+auto retrying(const Call& call) {
+  for (;;) {
+    const auto result = call();
+    if (result >= 0 || errno != EINTR) return result;
+  }
+}
+
+/// Never returns a standard stream's number, where a stray message of the host's would land in the file.
+int open_descriptor(const std::string& path, int flags, mode_t permissions = 0644) {
+  const int descriptor = retrying([&] { return ::open(path.c_str(), flags | O_CLOEXEC, permissions); });
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  const int moved = ::fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  ::close(descriptor);
+  return moved;
+}
+
+std::string identity_of(const struct stat& status) {
+  return std::to_string(status.st_dev) + ':' + std::to_string(status.st_ino);
+}
+
+class NativeFile final : public File {
+ public:
+  NativeFile(int descriptor, std::string path, bool writable)
+      : descriptor_(descriptor), path_(std::move(path)), writable_(writable) {
+    if (descriptor < 0) fail_call("open", path_, ErrorCode::CannotOpen);
+  }
+  ~NativeFile() override { ::close(descriptor_); }
+
+  size_t read(uint64_t offset, std::span<char> into) override {
+    size_t done = 0;
+    while (done < into.size()) {
+      const ssize_t count = retrying([&] {
+        return ::pread(descriptor_, into.data() + done, into.size() - done, static_cast<off_t>(offset + done));
+      });
+      if (count < 0) fail_call("read", path_);
+      if (count == 0) break;
+      done += static_cast<size_t>(count);
+    }
+    return done;
+  }
+
+  void write(uint64_t offset, std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const ssize_t count =
+          retrying([&] { return ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+      if (count < 0) fail_call("write", path_);
+      bytes.remove_prefix(static_cast<size_t>(count));
+      offset += static_cast<size_t>(count);
+    }
+  }
+
+  void sync() override {
+    if (retrying([&] { return ::fdatasync(descriptor_); }) != 0) fail_call("sync", path_);
+  }
+  void start_sync(uint64_t offset, size_t size) override {
+    ::sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size), SYNC_FILE_RANGE_WRITE);
+  }
+  uint64_t size() override { return static_cast<uint64_t>(status().st_size); }
+  void truncate(uint64_t size) override {
+    if (retrying([&] { return ::ftruncate(descriptor_, static_cast<off_t>(size)); }) != 0) {
+      fail_call("truncate", path_);
+    }
+  }
+  bool is_writable() const override { return writable_; }
+  std::string identity() const override { return identity_of(status()); }
+
+  int descriptor() const { return descriptor_; }
+  struct stat status() const {
+    struct stat result {};
+    if (::fstat(descriptor_, &result) != 0) fail_call("examine", path_);
+    return result;
+  }
+
+ private:
+  int descriptor_;
+  std::string path_;
+  bool writable_;
+};
+
+std::unique_ptr<NativeFile> open_beside(const std::string& path, const std::string& main_path) {
+  struct stat main {};
+  if (::stat(main_path.c_str(), &main) != 0) fail_call("examine", main_path, ErrorCode::CannotOpen);
+  const mode_t permissions = (main.st_mode & 0666U) | S_IRUSR | S_IWUSR;
+  const int created = open_descriptor(path, O_RDWR | O_CREAT | O_EXCL, permissions);
+  if (created >= 0) {
+    // Whoever may use the database must be able to use this file, whatever our umask and identity.
+    std::ignore = ::fchmod(created, permissions);
+    std::ignore = ::fchown(created, ::geteuid() == 0 ? main.st_uid : static_cast<uid_t>(-1), main.st_gid);
+  }
+  const int descriptor = created < 0 && errno == EEXIST ? open_descriptor(path, O_RDWR | O_NOFOLLOW) : created;
+  return std::make_unique<NativeFile>(descriptor, path, true);
+}
+
+class NativeMembership final : public Membership {
+ public:
+  explicit NativeMembership(std::string path)
+      : path_(std::move(path)), descriptor_(open_lock_descriptor(path_.c_str())) {
+    if (descriptor_ < 0) fail_call("open", path_, ErrorCode::CannotOpen);
+  }
+  ~NativeMembership() override {
+    if (shared_ != nullptr) ::munmap(shared_, shared_size_);
+    close_lock_descriptor(descriptor_);
+  }
+
+  void lock_gate() override {
+    if (retrying([&] { return ::flock(descriptor_, LOCK_EX); }) != 0) fail_call("lock", path_);
+  }
+  void unlock_gate() override { ::flock(descriptor_, LOCK_UN); }
+  bool is_alone() override { return !is_locked(kFirstMemberByte, 0); }
+
+  void* map_shared(const std::string& path, size_t size, bool reset) override {
+    const auto file = open_beside(path, path_);
+    // Written out in full, since touching a hole on a full disk would raise a signal.
+    if (reset) file->write(0, std::string(size, '\0'));
+    if (file->size() < size) fail(ErrorCode::CannotOpen, "{} was removed while the database was open", path);
+    void* memory = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file->descriptor(), 0);
+    if (memory == MAP_FAILED) fail_call("map", path);
+    shared_size_ = size;
+    shared_ = memory;
+    return memory;
+  }
+
+  void announce(uint32_t token) override {
+    struct flock lock = byte_lock(F_RDLCK, kFirstMemberByte + token, 1);
+    if (::fcntl(descriptor_, F_OFD_SETLK, &lock) != 0) fail_call("lock", path_);
+  }
+  bool is_alive(uint32_t token) override { return is_locked(kFirstMemberByte + token, 1); }
+
+ private:
+  static struct flock byte_lock(short type, off_t start, off_t length) {
+    struct flock lock {};
+    lock.l_type = type;
+    lock.l_whence = SEEK_SET;
+    lock.l_start = start;
+    lock.l_len = length;
+    return lock;
+  }
+  bool is_locked(off_t start, off_t length) {
+    struct flock lock = byte_lock(F_WRLCK, start, length);
+    if (::fcntl(descriptor_, F_OFD_GETLK, &lock) != 0) fail_call("examine the locks of", path_);
+    return lock.l_type != F_UNLCK;
+  }
+
+  std::string path_;
+  int descriptor_;
+  void* shared_ = nullptr;
+  size_t shared_size_ = 0;
+};
+
+class NativeFileSystem final : public FileSystem {
+ public:
+  std::unique_ptr<File> open(const std::string& path, OpenMode mode) override {
+    int descriptor = open_descriptor(path, O_RDWR | (mode == OpenMode::Create ? O_CREAT : 0));
+    const bool writable = descriptor >= 0;
+    if (const int cause = errno; !writable && (cause == EACCES || cause == EROFS)) {
+      descriptor = open_descriptor(path, O_RDONLY);
+      errno = cause;
+    }
+    auto file = std::make_unique<NativeFile>(descriptor, path, writable);
+    if (!S_ISREG(file->status().st_mode)) fail(ErrorCode::CannotOpen, "cannot open {}: not a regular file", path);
+    return file;
+  }
+
+  std::unique_ptr<File> open_companion(const std::string& path, const std::string& main_path) override {
+    return open_beside(path, main_path);
+  }
+
+  std::string canonical_path(const std::string& path) override {
+    const std::unique_ptr<char, void (*)(void*)> resolved(::realpath(path.c_str(), nullptr), std::free);
+    if (resolved == nullptr) fail_call("resolve", path, ErrorCode::CannotOpen);
+    return resolved.get();
+  }
+
+  std::string identity(const std::string& path) override {
+    struct stat status {};
+    return ::stat(path.c_str(), &status) == 0 ? identity_of(status) : std::string();
+  }
+
+  void remove(const std::string& path) override {
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_call("remove", path);
+  }
+
+  void sync_folder_of(const std::string& path) override {
+    const std::string folder = path.substr(0, path.rfind('/') + 1);
+    const NativeFile file(open_descriptor(folder, O_RDONLY | O_DIRECTORY), folder, false);
+    if (retrying([&] { return ::fsync(file.descriptor()); }) != 0) fail_call("sync", folder);
+  }
+
+  std::unique_ptr<Membership> join(const std::string& path) override {
+    return std::make_unique<NativeMembership>(path);
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<FileSystem> native_file_system() {
+  static const auto system = std::make_shared<NativeFileSystem>();
+  return system;
+}
+
+}  // namespace skerry::io

@@ -1,0 +1,38 @@
+#pragma once
+
+// What the engine needs of the operating system besides files.
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+namespace skerry::io {
+
+/// How many forks lie between this process and the one that loaded the library. State made under another
+/// value was inherited, and must be abandoned.
+extern std::atomic<uint32_t> fork_depth;
+
+/// Starts to keep `fork_depth`. Call before creating state that a child must abandon.
+void watch_for_forks();
+
+/// A descriptor whose locks stand for this process, and which a forked child therefore closes.
+int open_lock_descriptor(const char* path);
+void close_lock_descriptor(int descriptor);
+
+/// Sleeps while `word`, which may lie in shared memory, equals `expected`. May return early.
+void wait_on(std::atomic<uint32_t>& word, uint32_t expected, std::chrono::microseconds timeout);
+void wake_one(std::atomic<uint32_t>& word);
+
+/// Throws if little is left of this thread's stack. For code that recurses as deeply as its input is nested.
+void check_stack_room();
+
+size_t usable_cores();
+size_t usable_memory_bytes();
+
+/// Hands freed heap memory back to the system.
+void return_free_memory();
+
+uint64_t random_word();
+
+}  // namespace skerry::io

@@ -1,0 +1,85 @@
+#pragma once
+
+// The ways to reach the rows of one relation, and what each costs. Costs are rough nanoseconds.
+
+#include <optional>
+#include <span>
+
+#include "plan/bound.h"
+#include "plan/statistics.h"
+
+namespace skerry::plan {
+
+/// A bit for each relation of a SELECT.
+using RelationSet = uint64_t;
+
+/// What an expression needs before it can be computed.
+struct Needs {
+  RelationSet relations = 0;
+  /// A value of an enclosing query's row.
+  bool outer_row = false;
+
+  bool are_met_by(Needs available) const { return (relations & ~available.relations) == 0 && (!outer_row || available.outer_row); }
+};
+
+Needs needs_of(const Expr& expr, std::span<const Relation> relations);
+
+/// A condition of the form "column, compared with something else".
+struct Constraint {
+  enum class Kind : uint8_t { Equal, Is, In, Lower, Upper };
+
+  Kind kind;
+  size_t position;
+  Collation collation;
+  bool is_inclusive;
+  /// The other side. For In, the whole condition.
+  ExprPtr value;
+  Needs needs;
+  /// The condition that using this constraint settles.
+  const Expr* condition;
+};
+
+/// The constraints that one relation's conditions put on its columns.
+struct Constraints {
+  std::vector<Constraint> all;
+  /// For each OR whose every branch has some: those of each branch.
+  std::vector<std::vector<std::vector<Constraint>>> alternatives;
+
+  void add(const ExprPtr& condition, size_t relation, std::span<const Relation> relations);
+};
+
+struct SeekPlan {
+  /// Null for the row id.
+  const catalog::Index* index = nullptr;
+  std::vector<const Constraint*> equalities{};
+  const Constraint* lower = nullptr;
+  const Constraint* upper = nullptr;
+
+  bool is_rowid_scan() const { return index == nullptr && equalities.empty(); }
+  bool is_unbounded() const { return equalities.empty() && lower == nullptr && upper == nullptr; }
+  bool finds_one_row() const;
+};
+
+struct Access {
+  /// Several for an OR.
+  std::vector<SeekPlan> seeks{1};
+  bool reverse = false;
+  double cost = 0;
+
+  bool settles(const Expr& condition) const;
+};
+
+/// The cheapest way to a table's rows with the values at hand. `is_probe` if it is taken for each row of a join.
+Access cheapest_access(const Relation& relation, const Constraints& constraints, Needs available, bool is_probe, Statistics& statistics);
+
+/// The cheapest that yields the rows in this order, if any does.
+std::optional<Access> ordered_access(const Relation& relation, const Constraints& constraints, std::span<const OrderItem> order,
+                                     Statistics& statistics);
+
+/// Finds a row by a whole unique key, if the constraints give one. It consults no statistics.
+std::optional<Access> unique_access(const Relation& relation, const Constraints& constraints);
+
+/// How many values a constraint of kind In has, roughly.
+double member_count(const Expr& condition);
+
+}  // namespace skerry::plan

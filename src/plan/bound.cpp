@@ -1,0 +1,138 @@
+#include "plan/bound.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "sql/parser.h"
+
+namespace skerry::plan {
+namespace {
+
+// Aliases and views are written out where they are used, so a tree can outgrow the one that was parsed.
+constexpr uint32_t kMostHeight = 2 * sql::kMaxExpressionDepth;
+constexpr uint32_t kMostNodes = 2'000'000;
+
+}  // namespace
+
+ExprPtr make_expr(Expr expr) {
+  if (expr.op != Op::Column) expr.has_aggregate = false;
+  expr.has_columns = expr.op == Op::Column;
+  expr.has_query = expr.query != nullptr;
+  expr.is_volatile = expr.function != nullptr && !expr.function->is_pure;
+  expr.height = expr.node_count = 1;
+  for (const ExprPtr& child : expr.children) {
+    expr.has_columns |= child->has_columns;
+    expr.has_aggregate |= child->has_aggregate;
+    expr.has_query |= child->has_query;
+    expr.is_volatile |= child->is_volatile;
+    expr.height = std::max(expr.height, child->height + 1);
+    expr.node_count += child->node_count;
+    if (expr.height > kMostHeight || expr.node_count > kMostNodes) {
+      fail(ErrorCode::TooBig, "expression is too large once aliases and views are written out: the limits are {} levels and {} terms",
+           kMostHeight, kMostNodes);
+    }
+    if (child->collation_source == CollationSource::Explicit && expr.collation_source == CollationSource::None) {
+      expr.collation = child->collation;
+      expr.collation_source = CollationSource::Explicit;
+    }
+  }
+  return std::make_shared<const Expr>(std::move(expr));
+}
+
+ExprPtr make_expr(Op op, Exprs children) { return make_expr({.op = op, .children = std::move(children)}); }
+
+ExprPtr make_constant(ValueView value) { return std::make_shared<const Expr>(Expr{.constant = Value(value)}); }
+
+ExprPtr make_parameter(size_t index) { return make_expr({.op = Op::Parameter, .id = static_cast<ColumnId>(index)}); }
+
+ExprPtr make_column_like(ColumnId id, const Expr& like) {
+  return make_expr({.op = Op::Column, .id = id, .affinity = like.affinity, .collation = like.collation,
+                    .collation_source = like.collation_source});
+}
+
+ExprPtr make_table_column(const catalog::Table& table, ColumnId first_id, size_t position) {
+  if (table.is_rowid(position)) {
+    return make_expr({.op = Op::Column, .id = first_id + static_cast<ColumnId>(table.rowid_position()), .affinity = Affinity::Integer});
+  }
+  const catalog::Column& column = table.columns[position];
+  return make_expr({.op = Op::Column, .id = first_id + static_cast<ColumnId>(position), .affinity = column.affinity,
+                    .collation = column.collation, .collation_source = CollationSource::Column});
+}
+
+ExprPtr coerce_for(Affinity other, ExprPtr operand) {
+  const bool to_number = is_numeric(other) && !is_numeric(operand->affinity);
+  const bool to_text = other == Affinity::Text && operand->affinity == Affinity::None;
+  if (!to_number && !to_text) return operand;
+  const Affinity conversion = to_number ? Affinity::Numeric : Affinity::Text;
+  if (operand->op == Op::Constant) {
+    const ValueView value = operand->constant;
+    if (to_number ? value.type() != Type::Text : !value.is_number()) return operand;
+    Arena arena;
+    return make_constant(apply_affinity(value, conversion, arena));
+  }
+  return make_expr({.op = Op::Coerce, .conversion = conversion, .children = {std::move(operand)}});
+}
+
+Collation comparison_collation(const Expr& left, const Expr& right) {
+  return left.collation_source >= right.collation_source ? left.collation : right.collation;
+}
+
+bool yields_only(const Expr& expr, Affinity affinity) {
+  if (affinity <= Affinity::Blob) return true;
+  if (expr.op == Op::Constant) {
+    const ValueView value = expr.constant;
+    return affinity == Affinity::Text ? !value.is_number() : value.type() != Type::Text;
+  }
+  if (affinity == Affinity::Text) return expr.affinity == Affinity::Text || expr.op == Op::Concat;
+  return is_numeric(expr.affinity) || (expr.op >= Op::Arithmetic && expr.op <= Op::Or);
+}
+
+bool same_expr(const Expr& left, const Expr& right) {
+  const ValueView a = left.constant;
+  const ValueView b = right.constant;
+  return left.op == right.op && left.id == right.id && left.arithmetic == right.arithmetic &&
+         left.comparison == right.comparison && left.operand_collation == right.operand_collation &&
+         left.conversion == right.conversion && left.function == right.function && left.query == right.query &&
+         left.node_count == right.node_count && (!left.is_volatile || &left == &right) && a.type() == b.type() &&
+         compare_values(a, b) == 0 &&
+         std::ranges::equal(left.children, right.children, [](const ExprPtr& x, const ExprPtr& y) { return x == y || same_expr(*x, *y); });
+}
+
+void split_conjuncts(const ExprPtr& expr, Exprs& conjuncts) {
+  if (expr->op != Op::And) {
+    conjuncts.push_back(expr);
+    return;
+  }
+  for (const ExprPtr& child : expr->children) split_conjuncts(child, conjuncts);
+}
+
+void for_each_column(const Expr& expr, const std::function<void(ColumnId)>& visit) {
+  if (expr.op == Op::Column) {
+    visit(expr.id);
+  } else if (expr.op == Op::Let) {
+    for_each_column(*expr.children[0], visit);
+    for_each_column(*expr.children[1], [&](ColumnId id) {
+      if (id != expr.id) visit(id);
+    });
+  } else if (expr.has_columns) {
+    for (const ExprPtr& child : expr.children) for_each_column(*child, visit);
+  }
+}
+
+ExprPtr substitute(const ExprPtr& expr, const std::function<ExprPtr(const Expr&)>& replacement) {
+  if (!expr->has_columns) return expr;
+  Exprs children;
+  const ExprPtr replaced = replacement(*expr);
+  if (!replaced) {
+    for (const ExprPtr& child : expr->children) children.push_back(substitute(child, replacement));
+    if (children == expr->children) return expr;
+  }
+  auto result = std::make_unique<Expr>(replaced ? *replaced : *expr);
+  if (!replaced) result->children = std::move(children);
+  result->affinity = expr->affinity;
+  result->collation = expr->collation;
+  result->collation_source = expr->collation_source;
+  return make_expr(std::move(*result));
+}
+
+}  // namespace skerry::plan

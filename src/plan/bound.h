@@ -1,0 +1,192 @@
+#pragma once
+
+// Queries with their names resolved. Every value that a relation or an aggregate yields has a ColumnId, unique
+// within the statement. Affinity is explicit here: a comparison sees its operands after any Coerce.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "catalog/function.h"
+#include "catalog/table.h"
+#include "exec/expression.h"
+
+namespace skerry::plan {
+
+using ColumnId = uint32_t;
+
+struct Expr;
+struct Query;
+/// Expressions are immutable, and may be shared.
+using ExprPtr = std::shared_ptr<const Expr>;
+using Exprs = std::vector<ExprPtr>;
+using QueryPtr = std::shared_ptr<Query>;
+
+enum class Op : uint8_t {
+  Constant,
+  Parameter,  ///< `id` counts from 0.
+  Column,     ///< `id`
+  Arithmetic,
+  Compare,
+  Is,
+  IsNull,
+  NotNull,
+  Not,
+  BitNot,
+  And,
+  Or,
+  Case,
+  Coalesce,
+  Cast,    ///< to `conversion`
+  Coerce,  ///< by `conversion`
+  Concat,
+  Call,
+  Let,     ///< value, and a body that sees it as column `id`
+  InList,  ///< operand, and items that refer to no column
+  // The last children of these are what the query needs of the enclosing row. It sees them as the columns `slots`.
+  InQuery,  ///< operand first; the query's values are coerced by `conversion`
+  Exists,
+  Scalar,
+};
+
+/// How firmly an expression has its collation.
+enum class CollationSource : uint8_t { None, Column, Explicit };
+
+struct Expr {
+  Op op = Op::Constant;
+  exec::Arithmetic arithmetic{};
+  exec::Comparison comparison{};
+  /// What the operation itself compares with.
+  Collation operand_collation = Collation::Binary;
+  Affinity conversion = Affinity::None;
+  ColumnId id = 0;
+  Value constant{};
+  const catalog::ScalarFunction* function = nullptr;
+  Exprs children{};
+  QueryPtr query{};
+  std::vector<ColumnId> slots{};
+
+  // Of the result.
+  Affinity affinity = Affinity::None;
+  Collation collation = Collation::Binary;
+  CollationSource collation_source = CollationSource::None;
+
+  // Over the whole tree, apart from the insides of subqueries.
+  bool has_columns = false;
+  bool has_aggregate = false;
+  bool has_query = false;
+  bool is_volatile = false;
+  uint32_t height = 1;
+  uint32_t node_count = 1;
+};
+
+/// Completes what `expr` inherits from its children.
+ExprPtr make_expr(Expr expr);
+ExprPtr make_expr(Op op, Exprs children);
+ExprPtr make_constant(ValueView value);
+ExprPtr make_parameter(size_t index);
+/// A column with the affinity and the collation of `like`.
+ExprPtr make_column_like(ColumnId id, const Expr& like);
+/// A table's column. The row id's alias takes the row id's own id.
+ExprPtr make_table_column(const catalog::Table& table, ColumnId first_id, size_t position);
+
+/// Converts `operand` as a comparison with a value of `other` affinity does.
+ExprPtr coerce_for(Affinity other, ExprPtr operand);
+Collation comparison_collation(const Expr& left, const Expr& right);
+
+/// False if `expr` may yield a value that a column of this affinity would convert.
+bool yields_only(const Expr& expr, Affinity affinity);
+
+/// Whether the two always have the same value.
+bool same_expr(const Expr& left, const Expr& right);
+
+/// Appends the parts of a conjunction.
+void split_conjuncts(const ExprPtr& expr, Exprs& conjuncts);
+
+/// Visits the columns that `expr` needs from outside itself.
+void for_each_column(const Expr& expr, const std::function<void(ColumnId)>& visit);
+
+/// Replaces the outermost parts for which `replacement` returns an expression.
+ExprPtr substitute(const ExprPtr& expr, const std::function<ExprPtr(const Expr&)>& replacement);
+
+/// The current row of a recursive common table.
+struct WorkTable {
+  std::vector<Vector>* row = nullptr;
+};
+
+struct Relation {
+  // One of these three.
+  const catalog::Table* table = nullptr;
+  QueryPtr query{};
+  std::shared_ptr<WorkTable> work_table{};
+
+  std::string name{};
+  /// Its columns have consecutive ids. A table's last is the row id.
+  ColumnId first_id = 0;
+  size_t column_count = 0;
+  bool is_left = false;
+  /// It must be joined after all the relations before it.
+  bool keeps_place = false;
+  /// For a left join.
+  Exprs on{};
+  const catalog::Index* forced_index = nullptr;
+  bool forbids_indexes = false;
+
+  bool has(ColumnId id) const { return id - first_id < column_count; }
+};
+
+struct Aggregate {
+  ColumnId id;
+  /// Null for count(*).
+  const catalog::AggregateFunction* function;
+  Collation collation;
+  Exprs arguments;
+  bool is_distinct;
+  ExprPtr filter;
+};
+
+struct OrderItem {
+  ExprPtr expr;
+  bool is_descending = false;
+  bool nulls_first = true;
+};
+
+struct Output {
+  std::string name;
+  ExprPtr expr;
+};
+
+struct Query {
+  enum class Kind : uint8_t { Select, Values, Compound, Recursive };
+  Kind kind = Kind::Select;
+  /// Except in a Select, these are plain columns, and each term of `order_by` is one of them.
+  std::vector<Output> outputs;
+  std::vector<OrderItem> order_by;
+  ExprPtr limit;
+  ExprPtr offset;
+  /// Computed once for all its readers.
+  bool is_shared = false;
+
+  // Select
+  std::vector<Relation> relations;
+  Exprs where;
+  bool is_aggregate = false;
+  Exprs group_by;
+  std::vector<Aggregate> aggregates;
+  Exprs having;
+  bool is_distinct = false;
+
+  // Values, row after row
+  Exprs cells;
+
+  // Compound and Recursive. Each arm but the first has an operator.
+  std::vector<QueryPtr> arms;
+  std::vector<sql::CompoundOperator> operators;
+  /// Recursive: the arms from this one on read `work_table`.
+  size_t first_recursive_arm = 0;
+  std::shared_ptr<WorkTable> work_table;
+};
+
+}  // namespace skerry::plan

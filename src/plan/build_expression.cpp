@@ -1,0 +1,174 @@
+#include "base/fail.h"
+#include "io/process.h"
+#include "plan/builder.h"
+
+namespace skerry::plan {
+
+exec::Expressions Builder::compile_all(std::span<const ExprPtr> exprs, const Bindings& columns) {
+  exec::Expressions compiled;
+  compiled.reserve(exprs.size());
+  for (const ExprPtr& expr : exprs) compiled.push_back(compile(*expr, columns));
+  return compiled;
+}
+
+exec::ExpressionPtr Builder::compile_conjunction(const Exprs& conditions, const Bindings& columns) {
+  if (conditions.size() <= 1) return conditions.empty() ? nullptr : compile(*conditions[0], columns);
+  // A subquery is run only for the rows that pass everything else.
+  Exprs ordered = conditions;
+  std::ranges::stable_partition(ordered, [](const ExprPtr& condition) { return !condition->has_query; });
+  return exec::make_and(compile_all(ordered, columns));
+}
+
+exec::ExpressionPtr Builder::compile(const Expr& expr, const Bindings& columns) {
+  io::check_stack_room();
+  switch (expr.op) {
+    case Op::Constant:
+      return exec::make_constant(expr.constant);
+    case Op::Parameter:
+      return exec::make_reference(context_.parameters.at(expr.id));
+    case Op::Column: {
+      const Vector* vector = columns.find(expr.id);
+      if (vector == nullptr) {
+        vector = outer_columns_.find(expr.id);
+        ++varying_inputs_;
+      }
+      if (vector == nullptr) fail(ErrorCode::Sql, "misuse of aggregate");
+      return exec::make_reference(*vector);
+    }
+    case Op::Let: {
+      auto slot = std::make_unique<Vector>();
+      Bindings extended = columns;
+      extended.add(expr.id, slot.get());
+      exec::ExpressionPtr value = compile(*expr.children[0], columns);
+      return exec::make_let(std::move(value), std::move(slot), compile(*expr.children[1], extended));
+    }
+    case Op::InList:
+    case Op::InQuery:
+    case Op::Exists:
+    case Op::Scalar:
+      return compile_subquery(expr, columns);
+    default:
+      break;
+  }
+  exec::Expressions operands = compile_all(expr.children, columns);
+  switch (expr.op) {
+    case Op::Arithmetic:
+      return exec::make_arithmetic(expr.arithmetic, std::move(operands[0]), std::move(operands[1]));
+    case Op::Compare:
+      // The kernels want the constant on the right.
+      if (!expr.children[0]->has_columns && expr.children[1]->has_columns) {
+        return exec::make_comparison(exec::mirrored(expr.comparison), expr.operand_collation, std::move(operands[1]), std::move(operands[0]));
+      }
+      return exec::make_comparison(expr.comparison, expr.operand_collation, std::move(operands[0]), std::move(operands[1]));
+    case Op::Is:
+      return exec::make_is(expr.operand_collation, std::move(operands[0]), std::move(operands[1]));
+    case Op::IsNull:
+    case Op::NotNull:
+      return exec::make_is_null(std::move(operands[0]), expr.op == Op::IsNull);
+    case Op::Not:
+      return exec::make_not(std::move(operands[0]));
+    case Op::BitNot:
+      return exec::make_bit_not(std::move(operands[0]));
+    case Op::And:
+      return exec::make_and(std::move(operands));
+    case Op::Or:
+      return exec::make_or(std::move(operands));
+    case Op::Case:
+      return exec::make_case(std::move(operands));
+    case Op::Coalesce:
+      return exec::make_coalesce(std::move(operands));
+    case Op::Cast:
+      return exec::make_cast(context_, std::move(operands[0]), expr.conversion);
+    case Op::Coerce:
+      return exec::make_coercion(context_, std::move(operands[0]), expr.conversion);
+    case Op::Concat:
+      return exec::make_concat(context_, std::move(operands));
+    default:
+      return exec::make_call(context_, *expr.function, expr.operand_collation, std::move(operands));
+  }
+}
+
+exec::ExpressionPtr Builder::compile_subquery(const Expr& expr, const Bindings& columns) {
+  if (expr.op == Op::Exists) return exec::make_exists(context_, build_subquery(expr, columns));
+  if (expr.op == Op::Scalar) return exec::make_scalar_subquery(context_, build_subquery(expr, columns));
+  exec::ExpressionPtr operand = compile(*expr.children[0], columns);
+  return exec::make_in(context_, std::move(operand), build_subquery(expr, columns), expr.operand_collation, expr.slots.empty());
+}
+
+exec::Subquery Builder::build_subquery(const Expr& expr, const Bindings& columns) {
+  exec::Subquery subquery;
+  if (expr.op == Op::InList) {
+    subquery.stream = build_values(std::span(expr.children).subspan(1), 1);
+    return subquery;
+  }
+  subquery.arguments = compile_all(std::span(expr.children).last(expr.slots.size()), columns);
+  Bindings slots;
+  for (const ColumnId id : expr.slots) slots.add(id, subquery.slots.emplace_back(std::make_unique<Vector>()).get());
+
+  const Section section(*this, [&] {
+    return std::string(expr.slots.empty() ? "" : "CORRELATED ") + (expr.op == Op::InQuery ? "LIST" : "SCALAR") + " SUBQUERY";
+  });
+  std::swap(outer_columns_, slots);
+  const size_t varying_before = varying_inputs_;
+  const bool was_repeated = std::exchange(is_repeated_, !expr.slots.empty());
+  Query& query = *expr.query;
+  if (expr.op == Op::Exists && query.kind == Query::Kind::Select && !query.offset) {
+    query.outputs = {{"", make_constant(1)}};
+    query.order_by.clear();
+    query.is_distinct = false;
+  }
+  if (expr.op != Op::InQuery && !query.limit && !query.order_by.empty() && query.kind != Query::Kind::Recursive) query.limit = make_constant(1);
+  subquery.stream = build(query, expr.op == Op::Scalar ? RowOrder::Matters : RowOrder::IsFree);
+  is_repeated_ = was_repeated;
+  varying_inputs_ = varying_before;
+  std::swap(outer_columns_, slots);
+
+  if (expr.conversion != Affinity::None) {
+    exec::Expressions coerced;
+    coerced.push_back(exec::make_coercion(context_, exec::make_reference(*subquery.stream.columns[0]), expr.conversion));
+    subquery.stream = exec::make_projection(std::move(subquery.stream.source), std::move(coerced));
+  }
+  return subquery;
+}
+
+exec::Stream Builder::build_values(std::span<const ExprPtr> cells, size_t column_count) {
+  if (cells.size() == column_count) return project({exec::make_single_row(), {}}, cells);
+  std::vector<exec::ValueCell> compiled;
+  compiled.reserve(cells.size());
+  for (const ExprPtr& cell : cells) compiled.push_back({cell->constant, cell->op == Op::Constant ? nullptr : compile(*cell, {})});
+  return exec::make_values(std::move(compiled), column_count);
+}
+
+exec::Stream Builder::project(Pipe input, std::span<const ExprPtr> exprs) {
+  exec::Stream result{std::move(input.source), exec::Columns(exprs.size())};
+  exec::Expressions computed;
+  // For each computed expression, the first that is the same.
+  std::vector<const Expr*> distinct;
+  std::vector<std::pair<size_t, size_t>> places;
+  for (size_t i = 0; i < exprs.size(); ++i) {
+    const Expr& expr = *exprs[i];
+    if (expr.op == Op::Column) result.columns[i] = input.columns.find(expr.id);
+    if (expr.op == Op::Parameter) result.columns[i] = &context_.parameters.at(expr.id);
+    if (result.columns[i] != nullptr) continue;
+    const auto twin = std::ranges::find_if(distinct, [&](const Expr* other) { return same_expr(*other, expr); });
+    places.emplace_back(i, twin - distinct.begin());
+    if (twin != distinct.end()) continue;
+    distinct.push_back(&expr);
+    computed.push_back(compile(expr, input.columns));
+  }
+  if (computed.empty()) return result;
+  exec::Stream projection = exec::make_projection(std::move(result.source), std::move(computed));
+  for (const auto& [output, source] : places) result.columns[output] = projection.columns[source];
+  result.source = std::move(projection.source);
+  return result;
+}
+
+Pipe Builder::filter(Pipe input, const Exprs& conditions, const ColumnSet& kept) {
+  if (conditions.empty()) return input;
+  exec::ExpressionPtr test = compile_conjunction(conditions, input.columns);
+  const Bindings passed = input.columns.only(kept);
+  exec::Stream filtered = exec::make_filter({std::move(input.source), passed.vectors()}, std::move(test));
+  return {std::move(filtered.source), {passed.ids(), std::move(filtered.columns)}};
+}
+
+}  // namespace skerry::plan

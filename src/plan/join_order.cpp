@@ -1,0 +1,298 @@
+// A beam search over left-deep plans.
+
+#include "plan/join_order.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+namespace skerry::plan {
+namespace {
+
+constexpr double kHashBuildRowCost = 10;
+constexpr double kHashSetUpCost = 500;
+constexpr double kHashProbeCost = 4;
+constexpr double kJoinedRowCost = 3;
+constexpr double kSubqueryRowCost = 10;
+constexpr double kSortedRowCost = 30;
+/// How often a repeated join is taken to run.
+constexpr double kRepetitions = 100;
+
+constexpr RelationSet only(size_t relation) { return RelationSet{1} << relation; }
+
+double estimate_rows(const Query& query, Statistics& statistics, size_t depth);
+
+double estimate_rows(const Relation& relation, Statistics& statistics, size_t depth) {
+  if (relation.table != nullptr) return statistics.rows(*relation.table);
+  return relation.query ? estimate_rows(*relation.query, statistics, depth + 1) : 1;
+}
+
+double estimate_rows(const Query& query, Statistics& statistics, size_t depth) {
+  constexpr double kUnknown = 1000;
+  if (constexpr size_t kDeepest = 4; depth > kDeepest || query.kind == Query::Kind::Recursive) return kUnknown;
+  double rows = query.kind == Query::Kind::Select ? 1 : static_cast<double>(query.cells.size()) / static_cast<double>(query.outputs.size());
+  for (const QueryPtr& arm : query.arms) rows += estimate_rows(*arm, statistics, depth + 1);
+  for (const Relation& relation : query.relations) rows = std::max(rows, estimate_rows(relation, statistics, depth));
+  if (!query.where.empty()) rows /= 3;
+  if (query.is_aggregate) rows = query.group_by.empty() ? 1 : rows / 4;
+  if (query.limit && query.limit->op == Op::Constant && query.limit->constant.view().to_real() >= 0) {
+    rows = std::min(rows, query.limit->constant.view().to_real());
+  }
+  return std::max(rows, 1.0);
+}
+
+class JoinPlanner {
+ public:
+  JoinPlanner(const Query& query, const JoinGoal& goal, Statistics& statistics)
+      : relations_(query.relations), goal_(goal), statistics_(statistics), facts_(relations_.size()) {
+    plan_.constraints.resize(relations_.size());
+    for (const ExprPtr& condition : query.where) add_term(condition, std::nullopt);
+    for (size_t r = 0; r < relations_.size(); ++r) {
+      for (const ExprPtr& condition : relations_[r].on) add_term(condition, r);
+    }
+  }
+
+  JoinPlan run() {
+    const bool is_single = relations_.size() == 1 && relations_[0].table != nullptr;
+    if (std::optional<Access> unique = is_single ? unique_access(relations_[0], plan_.constraints[0]) : std::nullopt) {
+      plan_.is_ordered = true;
+      add_step(0, 0, false, std::move(*unique));
+      return std::move(plan_);
+    }
+    estimate();
+    Candidate best = search({});
+    std::optional<Access> first_access;
+    if (const std::optional<size_t> leader = relation_of_order()) {
+      first_access = ordered_access(relations_[*leader], plan_.constraints[*leader], goal_.order, statistics_);
+      if (first_access) {
+        const Candidate ordered = search(extend({}, *leader, {first_access->cost, false}));
+        const double share = goal_.limit ? std::min(1.0, *goal_.limit / ordered.rows) : 1;
+        plan_.is_ordered = ordered.cost * share <= best.cost + best.rows * kSortedRowCost;
+        if (plan_.is_ordered) best = ordered;
+      }
+    }
+    RelationSet placed = 0;
+    for (const auto& [r, is_hashed] : best.steps) {
+      add_step(r, placed, is_hashed, placed == 0 && plan_.is_ordered ? *first_access : access_for(r, placed, is_hashed));
+      placed |= only(r);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  struct Term {
+    ExprPtr condition;
+    Needs needs;
+    /// The left-joined relation whose ON clause this is part of.
+    std::optional<size_t> owner;
+    /// For an equality, what each side needs.
+    std::optional<std::array<Needs, 2>> sides{};
+    double selectivity = 1;
+    bool is_placed = false;
+  };
+  struct RelationFacts {
+    std::vector<size_t> terms;
+    RelationSet predecessors = 0;
+    double rows = 0;
+    /// Of reading it into a hash table, and the rows that this holds.
+    double hashing_cost = 0;
+    double hashed_rows = 0;
+  };
+  struct Method {
+    double cost;
+    bool is_hashed;
+  };
+  struct Candidate {
+    RelationSet placed = 0;
+    double rows = 1;
+    double cost = 0;
+    std::vector<std::pair<size_t, bool>> steps{};
+  };
+
+  /// Whether the term may decide which rows of `r` are read.
+  bool restricts(const Term& term, size_t r) const {
+    return !term.condition->is_volatile && (relations_[r].is_left ? term.owner == r : !term.owner);
+  }
+
+  void add_term(const ExprPtr& condition, std::optional<size_t> owner) {
+    Term term{condition, needs_of(*condition, relations_), owner};
+    if (owner) {
+      facts_[*owner].predecessors |= term.needs.relations & ~only(*owner);
+    } else if (condition->is_volatile) {
+      term.needs.relations = UINT64_MAX >> (64 - relations_.size());
+    }
+    if (condition->op == Op::Compare && condition->comparison == exec::Comparison::Equal) {
+      term.sides = {needs_of(*condition->children[0], relations_), needs_of(*condition->children[1], relations_)};
+    }
+    for (size_t r = 0; r < relations_.size(); ++r) {
+      if (owner ? owner != r : (term.needs.relations & only(r)) == 0) continue;
+      facts_[r].terms.push_back(terms_.size());
+      if (relations_[r].table != nullptr && restricts(term, r)) plan_.constraints[r].add(condition, r, relations_);
+    }
+    terms_.push_back(std::move(term));
+  }
+
+  /// Which side of an equality `r` would store in a hash table that the relations `placed` probe.
+  std::optional<size_t> stored_side(const Term& term, size_t r, RelationSet placed) const {
+    for (size_t side = 0; term.sides && restricts(term, r) && side < 2; ++side) {
+      const Needs stored = (*term.sides)[side];
+      const Needs probing = (*term.sides)[1 - side];
+      if (stored.relations == only(r) && !stored.outer_row && probing.are_met_by({placed, true}) &&
+          (probing.relations != 0 || probing.outer_row)) {
+        return side;
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool is_own(const Term& term, size_t r) const { return restricts(term, r) && term.needs.relations == only(r) && !term.needs.outer_row; }
+
+  std::optional<double> distinct_values(const Expr& expr) {
+    for (const Relation& relation : relations_) {
+      if (expr.op == Op::Column && relation.has(expr.id) && relation.table != nullptr) {
+        return statistics_.distinct_values(*relation.table, expr.id - relation.first_id);
+      }
+    }
+    return std::nullopt;
+  }
+
+  double selectivity_of(const Term& term) {
+    constexpr double kUnknownDistinct = 10;
+    const Expr& condition = *term.condition;
+    if (condition.op == Op::InList || condition.op == Op::InQuery) {
+      return std::min(0.5, member_count(condition) / distinct_values(*condition.children[0]).value_or(kUnknownDistinct));
+    }
+    if (condition.op == Op::NotNull || condition.comparison == exec::Comparison::NotEqual) return 0.9;
+    if (!term.sides) return condition.op == Op::IsNull ? 1 / kUnknownDistinct : 0.3;
+    const double distinct = std::max(distinct_values(*condition.children[0]).value_or(0), distinct_values(*condition.children[1]).value_or(0));
+    if (distinct != 0) return 1 / distinct;
+    if (std::popcount(term.needs.relations) < 2) return 1 / kUnknownDistinct;
+    // Most joins are on the key of the smaller side.
+    double smaller = INFINITY;
+    for (size_t r = 0; r < relations_.size(); ++r) {
+      if ((term.needs.relations & only(r)) != 0) smaller = std::min(smaller, facts_[r].rows);
+    }
+    return 1 / smaller;
+  }
+
+  void estimate() {
+    for (size_t r = 0; r < relations_.size(); ++r) facts_[r].rows = estimate_rows(relations_[r], statistics_, 0);
+    for (Term& term : terms_) term.selectivity = selectivity_of(term);
+    for (size_t r = 0; r < relations_.size(); ++r) {
+      RelationFacts& facts = facts_[r];
+      if (relations_[r].keeps_place) facts.predecessors |= only(r) - 1;
+      facts.hashed_rows = facts.rows;
+      for (const size_t t : facts.terms) facts.hashed_rows *= is_own(terms_[t], r) ? terms_[t].selectivity : 1;
+      facts.hashing_cost = kHashSetUpCost + access_for(r, 0, true).cost + facts.hashed_rows * kHashBuildRowCost;
+      if (goal_.is_repeated && !relations_[r].work_table) facts.hashing_cost /= kRepetitions;
+    }
+  }
+
+  Access access_for(size_t r, RelationSet placed, bool is_hashed) {
+    if (relations_[r].table == nullptr) return {.cost = facts_[r].rows * kSubqueryRowCost};
+    const Needs available = is_hashed ? Needs{} : Needs{placed, true};
+    return cheapest_access(relations_[r], plan_.constraints[r], available, available.relations != 0, statistics_);
+  }
+
+  Method cheapest_method(const Candidate& before, size_t r) {
+    const RelationFacts& facts = facts_[r];
+    double matches = facts.hashed_rows;
+    bool has_keys = false;
+    for (const size_t t : facts.terms) {
+      if (!stored_side(terms_[t], r, before.placed)) continue;
+      matches *= terms_[t].selectivity;
+      has_keys = true;
+    }
+    const Method hashed{facts.hashing_cost + before.rows * (kHashProbeCost + matches * kJoinedRowCost), true};
+    const bool is_first = before.placed == 0;
+    if (!is_first && (relations_[r].table == nullptr || (plan_.constraints[r].all.empty() && plan_.constraints[r].alternatives.empty()))) return hashed;
+    const Access access = access_for(r, before.placed, false);
+    const Method direct{before.rows * access.cost, false};
+    const bool is_search = !access.seeks[0].is_unbounded();
+    // A repeated first step can keep a hash table instead of scanning each time. It never does so in place of an
+    // index, since it may be run only a few times.
+    if (is_first) return goal_.is_repeated && !is_search && !relations_[r].work_table && (has_keys || relations_[r].query) ? hashed : direct;
+    return is_search && (direct.cost <= hashed.cost || (goal_.is_repeated && !access.seeks[0].equalities.empty())) ? direct : hashed;
+  }
+
+  Candidate extend(const Candidate& before, size_t r, Method method) const {
+    Candidate after{before.placed | only(r), before.rows * facts_[r].rows, before.cost + method.cost, before.steps};
+    for (const size_t t : facts_[r].terms) {
+      if (terms_[t].needs.are_met_by({after.placed, true})) after.rows *= terms_[t].selectivity;
+    }
+    after.rows = std::max(after.rows, relations_[r].is_left ? before.rows : 1);
+    after.cost += after.rows * kJoinedRowCost;
+    after.steps.emplace_back(r, method.is_hashed);
+    return after;
+  }
+
+  bool may_follow(RelationSet placed, size_t r) const {
+    return (placed & only(r)) == 0 && (facts_[r].predecessors & ~placed) == 0 && !(relations_[r].is_left && placed == 0);
+  }
+
+  Candidate search(Candidate start) {
+    const size_t width = relations_.size() <= 12 ? 16 : 2;
+    std::vector<Candidate> beam{std::move(start)};
+    while (beam[0].steps.size() < relations_.size()) {
+      std::vector<Candidate> next;
+      for (const Candidate& before : beam) {
+        for (size_t r = 0; r < relations_.size(); ++r) {
+          if (!may_follow(before.placed, r)) continue;
+          Candidate after = extend(before, r, cheapest_method(before, r));
+          const auto twin = std::ranges::find(next, after.placed, &Candidate::placed);
+          if (twin == next.end()) {
+            next.push_back(std::move(after));
+          } else if (after.cost < twin->cost) {
+            *twin = std::move(after);
+          }
+        }
+      }
+      std::ranges::stable_sort(next, {}, &Candidate::cost);
+      next.resize(std::min(next.size(), width));
+      beam = std::move(next);
+    }
+    return beam[0];
+  }
+
+  /// The table whose columns make up the wanted order, if it can be read first.
+  std::optional<size_t> relation_of_order() const {
+    for (size_t r = 0; !goal_.order.empty() && r < relations_.size(); ++r) {
+      const auto is_its_column = [&](const OrderItem& item) { return item.expr->op == Op::Column && relations_[r].has(item.expr->id); };
+      if (relations_[r].table != nullptr && may_follow(0, r) && std::ranges::all_of(goal_.order, is_its_column)) return r;
+    }
+    return std::nullopt;
+  }
+
+  void add_step(size_t r, RelationSet placed, bool is_hashed, Access access) {
+    JoinStep step{r, is_hashed, std::move(access)};
+    for (Term& term : terms_) {
+      if (term.is_placed || (term.owner ? term.owner != r : !term.needs.are_met_by({placed | only(r), true}))) continue;
+      term.is_placed = true;
+      const Expr& condition = *term.condition;
+      if (const std::optional<size_t> side = is_hashed ? stored_side(term, r, placed) : std::nullopt) {
+        step.hash_keys.push_back({condition.children[*side], condition.children[1 - *side], condition.operand_collation});
+      } else if (is_hashed ? is_own(term, r) : placed == 0 && restricts(term, r)) {
+        step.own_conditions.push_back(term.condition);
+      } else if (!restricts(term, r) || !step.access.settles(condition)) {
+        (term.owner ? step.match_conditions : step.later_conditions).push_back(term.condition);
+      }
+    }
+    plan_.steps.push_back(std::move(step));
+  }
+
+  std::span<const Relation> relations_;
+  const JoinGoal& goal_;
+  Statistics& statistics_;
+  std::vector<Term> terms_;
+  std::vector<RelationFacts> facts_;
+  JoinPlan plan_;
+};
+
+}  // namespace
+
+JoinPlan plan_joins(const Query& query, const JoinGoal& goal, Statistics& statistics) {
+  return query.relations.empty() ? JoinPlan() : JoinPlanner(query, goal, statistics).run();
+}
+
+}  // namespace skerry::plan

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "plan/access_path.h"
+
+namespace skerry::plan {
+
+struct HashKey {
+  /// Of the step's relation, and of the rows that probe it.
+  ExprPtr stored;
+  ExprPtr probing;
+  Collation collation;
+};
+
+/// Brings one more relation into the join.
+struct JoinStep {
+  size_t relation = 0;
+  /// The relation is read once into a hash table. Otherwise `access` is taken for each row so far.
+  bool is_hashed = false;
+  Access access{};
+  std::vector<HashKey> hash_keys{};
+  /// Tested on the relation's own rows as they are read. These include the ones that `access` settles.
+  Exprs own_conditions{};
+  /// For a left join: what else makes a match.
+  Exprs match_conditions{};
+  /// Tested on the joined rows.
+  Exprs later_conditions{};
+};
+
+struct JoinPlan {
+  std::vector<JoinStep> steps;
+  /// Whether the rows come in the order that was wanted.
+  bool is_ordered = false;
+  /// By relation. The steps point into it.
+  std::vector<Constraints> constraints;
+};
+
+struct JoinGoal {
+  std::span<const OrderItem> order{};
+  /// How many rows will be taken, if that is limited.
+  std::optional<double> limit{};
+  /// Whether the join runs many times within one run of the statement.
+  bool is_repeated = false;
+};
+
+/// Orders a SELECT's relations, picks a method for each, and places its conditions.
+JoinPlan plan_joins(const Query& query, const JoinGoal& goal, Statistics& statistics);
+
+}  // namespace skerry::plan

@@ -1,0 +1,175 @@
+#include "plan/rewrite.h"
+
+#include <algorithm>
+
+#include "plan/access_path.h"
+
+namespace skerry::plan {
+namespace {
+
+bool is_equality(const Expr& expr) { return expr.op == Op::Compare && expr.comparison == exec::Comparison::Equal; }
+bool is_plain(const Expr& expr) { return !expr.is_volatile && !expr.has_query; }
+
+bool contains(const Exprs& exprs, const Expr& wanted) {
+  return std::ranges::any_of(exprs, [&](const ExprPtr& expr) { return same_expr(*expr, wanted); });
+}
+
+/// Whether `expr` is NULL when all of the relation's columns are.
+bool is_null_without(const Expr& expr, const Relation& relation) {
+  if (expr.op == Op::Column) return relation.has(expr.id);
+  if (expr.op == Op::InList) return is_null_without(*expr.children[0], relation);
+  const bool passes_null_on = expr.op == Op::Arithmetic || expr.op == Op::Compare || expr.op == Op::Not ||
+                              expr.op == Op::Cast || expr.op == Op::Coerce || expr.op == Op::Concat;
+  return passes_null_on && std::ranges::any_of(expr.children, [&](const ExprPtr& child) { return is_null_without(*child, relation); });
+}
+
+void turn_left_joins_inner(Query& query) {
+  for (auto relation = query.relations.rbegin(); relation != query.relations.rend(); ++relation) {
+    const auto rejects_padding = [&](const ExprPtr& condition) {
+      return is_null_without(condition->op == Op::NotNull ? *condition->children[0] : *condition, *relation);
+    };
+    if (!relation->is_left || std::ranges::none_of(query.where, rejects_padding)) continue;
+    relation->is_left = false;
+    for (ExprPtr& condition : std::exchange(relation->on, {})) query.where.push_back(std::move(condition));
+  }
+}
+
+/// From (a AND b) OR (a AND c), a follows.
+void add_common_parts_of_ors(Query& query) {
+  for (size_t i = 0, count = query.where.size(); i < count; ++i) {
+    const ExprPtr condition = query.where[i];
+    if (condition->op != Op::Or || !is_plain(*condition)) continue;
+    Exprs common;
+    split_conjuncts(condition->children[0], common);
+    for (const ExprPtr& branch : condition->children) {
+      Exprs parts;
+      split_conjuncts(branch, parts);
+      std::erase_if(common, [&](const ExprPtr& part) { return !contains(parts, *part); });
+    }
+    for (const ExprPtr& part : common) {
+      if (!contains(query.where, *part)) query.where.push_back(part);
+    }
+  }
+}
+
+/// From a = b and a = 5, b = 5 follows.
+void spread_constants(Query& query) {
+  constexpr size_t kMostConditions = 256;
+  for (size_t i = 0; i < query.where.size() && query.where.size() < kMostConditions; ++i) {
+    const ExprPtr known = query.where[i];
+    if (!is_equality(*known) || !is_plain(*known)) continue;
+    const size_t side = known->children[0]->op == Op::Column ? 0 : 1;
+    const Expr& column = *known->children[side];
+    if (column.op != Op::Column || known->children[1 - side]->has_columns) continue;
+    for (size_t j = 0; j < query.where.size(); ++j) {
+      const Expr& link = *query.where[j];
+      if (!is_equality(link) || link.operand_collation != known->operand_collation || link.children[0]->op != Op::Column ||
+          link.children[1]->op != Op::Column || (link.children[0]->id != column.id && link.children[1]->id != column.id)) {
+        continue;
+      }
+      Expr implied = *known;
+      implied.children[side] = link.children[link.children[0]->id == column.id ? 1 : 0];
+      if (ExprPtr made = make_expr(std::move(implied)); !contains(query.where, *made)) query.where.push_back(std::move(made));
+    }
+  }
+}
+
+/// Whether values that are equal under the expression's collation are also identical.
+bool has_one_spelling(const Expr& expr) { return expr.collation == Collation::Binary && expr.affinity >= Affinity::Text; }
+
+void move_having_to_where(Query& query) {
+  std::erase_if(query.having, [&](const ExprPtr& condition) {
+    bool tests_keys_only = !query.group_by.empty() && is_plain(*condition);
+    for_each_column(*condition, [&](ColumnId id) {
+      tests_keys_only &= std::ranges::any_of(query.group_by, [&](const ExprPtr& key) {
+        return key->op == Op::Column && key->id == id && has_one_spelling(*key);
+      });
+    });
+    if (tests_keys_only) query.where.push_back(condition);
+    return tests_keys_only;
+  });
+}
+
+bool is_union_all(const Query& query) {
+  return query.kind == Query::Kind::Compound &&
+         std::ranges::all_of(std::span(query.operators).subspan(1), [](auto op) { return op == sql::CompoundOperator::UnionAll; });
+}
+
+/// Adds a copy of `condition`, which tests the relation's columns, to the subquery that yields them.
+void push_into(Query& inner, const ExprPtr& condition, const Relation& relation) {
+  if (inner.limit || inner.is_shared) return;
+  if (is_union_all(inner)) {
+    for (const QueryPtr& arm : inner.arms) push_into(*arm, condition, relation);
+  }
+  if (inner.kind != Query::Kind::Select) return;
+  bool is_safe = true;
+  for_each_column(*condition, [&](ColumnId id) {
+    constexpr uint32_t kLargestCopiedExpr = 16;
+    const Expr& output = *inner.outputs[id - relation.first_id].expr;
+    is_safe &= is_plain(output) && output.node_count <= kLargestCopiedExpr && (!inner.is_distinct || has_one_spelling(output));
+  });
+  if (constexpr uint32_t kLargestPushedCondition = 4096; !is_safe || condition->node_count > kLargestPushedCondition) return;
+  const ExprPtr pushed = substitute(condition, [&](const Expr& part) {
+    return part.op == Op::Column && relation.has(part.id) ? inner.outputs[part.id - relation.first_id].expr : nullptr;
+  });
+  Exprs& conditions = inner.is_aggregate ? inner.having : inner.where;
+  if (!contains(conditions, *pushed)) conditions.push_back(pushed);
+}
+
+void drop_outputs(Query& inner, const std::vector<bool>& is_used) {
+  if (inner.is_shared) return;
+  if (is_union_all(inner) && inner.order_by.empty()) {
+    for (const QueryPtr& arm : inner.arms) drop_outputs(*arm, is_used);
+  }
+  if (inner.kind != Query::Kind::Select || inner.is_distinct) return;
+  for (size_t i = 0; i < is_used.size(); ++i) {
+    if (!is_used[i]) inner.outputs[i].expr = make_constant({});
+  }
+}
+
+void simplify_subquery(Query& query, size_t r) {
+  const Relation& relation = query.relations[r];
+  for (const ExprPtr& condition : relation.is_left ? relation.on : query.where) {
+    const Needs needs = needs_of(*condition, query.relations);
+    if (needs.relations == RelationSet{1} << r && !needs.outer_row && is_plain(*condition)) push_into(*relation.query, condition, relation);
+  }
+  std::vector<bool> is_used(relation.column_count);
+  const auto note_uses = [&](const Expr& expr) {
+    for_each_column(expr, [&](ColumnId id) {
+      if (relation.has(id)) is_used[id - relation.first_id] = true;
+    });
+  };
+  for_each_result_expr(query, note_uses);
+  for (const ExprPtr& condition : query.where) note_uses(*condition);
+  for (const Relation& other : query.relations) {
+    for (const ExprPtr& condition : other.on) note_uses(*condition);
+  }
+  drop_outputs(*relation.query, is_used);
+}
+
+}  // namespace
+
+void for_each_result_expr(const Query& query, const std::function<void(const Expr&)>& visit) {
+  for (const Output& output : query.outputs) visit(*output.expr);
+  for (const OrderItem& item : query.order_by) visit(*item.expr);
+  for (const ExprPtr& key : query.group_by) visit(*key);
+  for (const ExprPtr& condition : query.having) visit(*condition);
+  for (const Aggregate& aggregate : query.aggregates) {
+    for (const ExprPtr& argument : aggregate.arguments) visit(*argument);
+    if (aggregate.filter) visit(*aggregate.filter);
+  }
+}
+
+void simplify(Query& query) {
+  move_having_to_where(query);
+  add_common_parts_of_ors(query);
+  if (query.relations.size() > 1) {
+    turn_left_joins_inner(query);
+    spread_constants(query);
+  }
+  for (size_t r = 0; r < query.relations.size(); ++r) {
+    if (query.relations[r].query) simplify_subquery(query, r);
+  }
+}
+
+}  // namespace skerry::plan

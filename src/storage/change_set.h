@@ -1,0 +1,88 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/arena.h"
+#include "base/memory_budget.h"
+#include "storage/change_tree.h"
+
+namespace skerry::storage {
+
+/// Never reused within a file.
+enum class TreeId : uint32_t {
+  /// Not a stored tree. A row here, keyed by a tree's id, gives that tree its shape; deleting it drops the tree.
+  Shapes = 0,
+  Catalog = 1,
+  Settings = 2,
+  FirstUser = 3,
+};
+
+/// Versioned changes to any number of trees: a transaction's writes, stamped by statement, or one log
+/// generation's commits, stamped by log position. One thread writes at a time, beside any number of readers.
+class ChangeSet {
+ public:
+  struct Tree {
+    TreeId id;
+    ChangeTree rows{};
+  };
+
+  /// `on_costly` is called, by a reader, once scans have spent more on these changes than a merge would cost.
+  explicit ChangeSet(MemoryBudget& budget, std::function<void()> on_costly = {});
+
+  const ChangeTree* find(TreeId id) const {
+    const Tree* tree = find_tree(id);
+    return tree != nullptr ? &tree->rows : nullptr;
+  }
+  /// Counts changes that a scan had to step through.
+  void note_scanned(size_t changes) const;
+  bool is_costly() const { return is_costly_.load(std::memory_order_relaxed); }
+
+  // The rest is for the writer, or for anyone once the set no longer changes.
+
+  /// Each adds a version, and returns its entry for undo().
+  ChangeTree::Entry& put(TreeId id, Key key, uint64_t stamp, ColumnMask changed, std::span<const ValueView> row);
+  ChangeTree::Entry& put_encoded(TreeId id, Key key, uint64_t stamp, ColumnMask changed, std::string_view row);
+  ChangeTree::Entry& erase(TreeId id, Key key, uint64_t stamp);
+  /// Removes the entry's newest version.
+  static void undo(ChangeTree::Entry& entry) { entry.newest.store(entry.newest.load()->older); }
+
+  std::span<const Tree* const> trees() const { return trees_; }
+  bool is_empty() const { return trees_.empty(); }
+  size_t memory_bytes() const { return arena_.reserved_bytes(); }
+  /// No reader may be left.
+  void clear();
+
+ private:
+  struct Directory {
+    size_t mask;
+    std::atomic<Tree*>* slots;
+  };
+
+  Tree* find_tree(TreeId id) const {
+    const Directory* directory = directory_.load(std::memory_order_acquire);
+    if (directory == nullptr) return nullptr;
+    for (auto index = static_cast<size_t>(id);; ++index) {
+      Tree* tree = directory->slots[index & directory->mask].load(std::memory_order_acquire);
+      if (tree == nullptr || tree->id == id) return tree;
+    }
+  }
+  Tree& add_tree(TreeId id);
+  template <typename Fill>
+  ChangeTree::Entry& add_version(TreeId id, Key key, Version header, const Fill& fill);
+
+  std::atomic<const Directory*> directory_{nullptr};
+  alignas(64) Arena arena_;
+  std::vector<const Tree*> trees_;
+  Reservation reservation_;
+  std::function<void()> on_costly_;
+  std::atomic<size_t> version_count_{0};
+  mutable std::atomic<size_t> scanned_{0};
+  mutable std::atomic<bool> is_costly_{false};
+};
+
+}  // namespace skerry::storage

@@ -1,0 +1,70 @@
+#include "storage/checkpoint.h"
+
+#include "storage/packed.h"
+#include "storage/row_codec.h"
+
+namespace skerry::storage {
+namespace {
+
+/// Followed by the shape as a row, and then the owned pages.
+struct DirectoryEntry {
+  TreeId id;
+  uint32_t shape_bytes;
+  PageRef root;
+  uint64_t rows;
+  uint64_t last_head;
+  uint64_t owned_page_count;
+};
+
+}  // namespace
+
+std::vector<ValueView> TreeShape::to_row() const {
+  std::vector<ValueView> row{static_cast<int>(key_kind), owner};
+  row.insert(row.end(), defaults.begin(), defaults.end());
+  return row;
+}
+
+TreeShape TreeShape::from_row(std::string_view row) {
+  const char* at = row.data();
+  TreeShape shape;
+  shape.key_kind = static_cast<KeyKind>(decode_value(at).integer());
+  shape.owner = static_cast<uint32_t>(decode_value(at).integer());
+  while (at < row.data() + row.size()) shape.defaults.emplace_back(decode_value(at));
+  return shape;
+}
+
+Checkpoint Checkpoint::read(const Header& header, PageCache& cache) {
+  Checkpoint checkpoint{header, {}};
+  if (header.directory.is_null()) return checkpoint;
+  Arena arena;
+  for (std::string_view rest = cache.copy(header.directory, arena); !rest.empty();) {
+    const auto entry = load<DirectoryEntry>(rest.data());
+    rest.remove_prefix(sizeof entry);
+    StoredTree tree{entry.id, TreeShape::from_row(rest.substr(0, entry.shape_bytes)), entry.root, entry.rows,
+                    entry.last_head};
+    rest.remove_prefix(entry.shape_bytes);
+    for (uint64_t i = 0; i < entry.owned_page_count; ++i, rest.remove_prefix(sizeof(PageRef))) {
+      tree.owned_pages.push_back(load<PageRef>(rest.data()));
+    }
+    checkpoint.trees.push_back(std::move(tree));
+  }
+  return checkpoint;
+}
+
+std::string Checkpoint::encode_directory() const {
+  std::string page;
+  for (const StoredTree& tree : trees) {
+    const std::vector<ValueView> shape = tree.shape.to_row();
+    const auto shape_bytes = static_cast<uint32_t>(encoded_size(shape));
+    append_struct(page, DirectoryEntry{tree.id, shape_bytes, tree.root, tree.rows, tree.last_head, tree.owned_pages.size()});
+    const size_t start = page.size();
+    page.resize(start + shape_bytes + kReadSlackBytes);
+    char* out = &page[start];
+    for (const ValueView value : shape) out = encode_value(out, value);
+    page.resize(start + shape_bytes);
+    for (const PageRef& owned : tree.owned_pages) append_struct(page, owned);
+  }
+  return page;
+}
+
+}  // namespace skerry::storage

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "storage/checkpoint.h"
+#include "storage/page_writer.h"
+
+namespace skerry::storage {
+
+/// An index kind's part in a checkpoint: after the changes to one of its trees are merged, it brings the
+/// tree's owned pages up to date. It must not evaluate SQL or call the host.
+using CheckpointHook = std::function<void(StoredTree& tree, const ChangeTree& changes, PageWriter& pages)>;
+/// By TreeShape::owner.
+using CheckpointHooks = std::map<uint32_t, CheckpointHook>;
+
+/// Builds the checkpoint after `base`, in space that neither `base` nor any reader uses. Nothing changes for
+/// anyone else until the caller writes the header. The caller holds the checkpointer's role throughout.
+class CheckpointWriter {
+ public:
+  CheckpointWriter(io::File& file, PageCache& cache, const CheckpointHooks& hooks,
+                   std::shared_ptr<const Checkpoint> base, uint64_t oldest_reader);
+
+  /// After a failure, only roll_back_to() and abandon() may follow.
+  void merge(const ChangeSet& changes);
+  /// The trees so far. They stay readable until the next merge, or for longer after pin().
+  const std::shared_ptr<const Checkpoint>& trees() const { return trees_; }
+
+  struct Savepoint {
+    std::shared_ptr<const Checkpoint> trees;
+    FreeSpace space;
+  };
+  /// Keeps the present trees readable, and those of earlier pins too if `keep_earlier`.
+  Savepoint pin(bool keep_earlier);
+  void roll_back_to(Savepoint savepoint);
+
+  /// Moves pages towards the front of the file, if enough of it is free to be worth that. Says whether it did.
+  bool compact();
+
+  /// Writes and syncs all but the header, which takes its log fields from `log_state`. `is_sole_user` lets
+  /// free space at the end of the file be cut off at once.
+  std::shared_ptr<const Checkpoint> finish(const Header& log_state, bool is_sole_user);
+  /// Call once the result of finish() is the current checkpoint.
+  void evict_replaced_pages() { pages_.evict_freed(); }
+  /// Gives back the space by which the file grew.
+  void abandon() noexcept;
+
+ private:
+  void apply_shapes(const ChangeTree& shapes, Checkpoint& next);
+
+  io::File& file_;
+  const CheckpointHooks& hooks_;
+  uint64_t first_file_size_;
+  std::shared_ptr<const Checkpoint> trees_;
+  PageWriter pages_;
+};
+
+}  // namespace skerry::storage

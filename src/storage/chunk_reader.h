@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/arena.h"
+#include "base/vector.h"
+#include "storage/chunk_format.h"
+#include "storage/packed.h"
+
+namespace skerry::storage {
+
+/// Reads a chunk in place. Long values come back as references: see is_long().
+class ChunkReader {
+ public:
+  explicit ChunkReader(const char* page) : page_(page) {}
+
+  size_t rows() const { return header().rows; }
+
+  /// The bytes of the result lie in the page or in `arena`.
+  ValueView value(size_t row, Arena& arena) const {
+    const ChunkHeader& chunk = header();
+    if (is_null(row)) return {};
+    if (chunk.encoding == Encoding::Strings) return {chunk.type, strings()[row]};
+    if (chunk.encoding == Encoding::Integers) return static_cast<int64_t>(chunk.base + integers()[row]);
+    return rarer_value(row, arena);
+  }
+
+  /// The layout in which read() is quickest.
+  Layout layout() const;
+
+  /// Copies `count` values from row `first` on into `out`, from its row `at` on. `out` has been started, and
+  /// has `out_rows` rows. The bytes are copied into `arena`.
+  void read(size_t first, size_t count, Vector& out, size_t at, size_t out_rows, Arena& arena) const;
+
+ private:
+  const ChunkHeader& header() const { return *reinterpret_cast<const ChunkHeader*>(page_); }
+  PackedIntegers integers() const { return {page_ + sizeof(ChunkHeader), header().width}; }
+  PackedStrings strings() const { return {page_ + header().strings_offset, header().string_count}; }
+  bool is_null(size_t row) const {
+    const size_t offset = header().nulls_offset;
+    return offset != 0 && (static_cast<uint8_t>(page_[offset + row / 8]) >> (row % 8) & 1U) != 0;
+  }
+  ValueView rarer_value(size_t row, Arena& arena) const;
+  void read_numbers(size_t first, size_t count, void* out) const;
+  void read_strings(size_t first, size_t count, ValueView* out, Arena& arena) const;
+
+  const char* page_;
+};
+
+}  // namespace skerry::storage

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/chunk_format.h"
+
+namespace skerry::storage {
+
+/// What a value adds to a chunk, at most and roughly.
+inline size_t stored_size(ValueView value) { return value.has_bytes() ? value.bytes().size() : 8; }
+
+/// Encodes chunks, each in the smallest encoding that fits its values exactly.
+class ChunkWriter {
+ public:
+  /// The result is valid until the next call.
+  std::string_view encode(std::span<const ValueView> values);
+
+ private:
+  template <typename Convert>
+  bool try_integers(Encoding encoding, const Convert& convert);
+  bool try_decimals(Encoding encoding);
+  bool try_dictionary();
+  void write_mixed();
+  template <typename Get>
+  void write_strings(size_t count, const Get& get);
+  void write_nulls();
+
+  std::span<const ValueView> values_;
+  ChunkHeader header_{};
+  std::string page_;
+  std::vector<int64_t> numbers_;
+  std::vector<std::string_view> strings_;
+  std::vector<uint16_t> slots_;
+};
+
+}  // namespace skerry::storage

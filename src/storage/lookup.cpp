@@ -1,0 +1,167 @@
+#include "storage/lookup.h"
+
+#include <algorithm>
+
+#include "base/epoch.h"
+#include "storage/chunk_reader.h"
+#include "storage/key_codec.h"
+#include "storage/node.h"
+#include "storage/row_codec.h"
+#include "storage/tree_scanner.h"
+
+namespace skerry::storage {
+namespace {
+
+/// Rows fetched together, so that their cache misses overlap.
+constexpr size_t kGroupRows = 16;
+constexpr size_t kBatchBytes = size_t{2} << 20;
+
+inline NodeReader leaf_for(const TreeView& tree, Key key) {
+  NodeReader node(tree.cache->get(tree.stored->root));
+  while (!node.is_leaf()) node = NodeReader(tree.cache->get(node.children()[node.child_for(key)].ref));
+  return node;
+}
+
+inline ValueView take(ValueView value, PageCache& cache, Arena& arena) {
+  return is_long(value) ? read_long_value(value, cache, arena) : arena.keep(value);
+}
+
+/// Either a changed row, or a place in a leaf.
+struct RowPlace {
+  bool is_changed;
+  RowReader changed;
+  NodeReader leaf;
+  size_t index;
+};
+
+inline bool locate(const TreeView& tree, Key key, RowPlace& place) {
+  if (const Version* version = tree.find_change(key)) {
+    if (version->is_deleted()) return false;
+    place.is_changed = true;
+    place.changed = RowReader(version->row());
+    return true;
+  }
+  if (tree.stored == nullptr || key.head > tree.stored->last_head) return false;
+  place.is_changed = false;
+  place.leaf = leaf_for(tree, key);
+  const auto [index, is_match] = place.leaf.find(key);
+  place.index = index;
+  return is_match;
+}
+
+inline ValueView value_at(RowPlace& place, const ColumnRead& read, PageCache& cache, Arena& arena) {
+  if (place.is_changed) return place.changed.column(read.column, read.absent);
+  return leaf_value(place.leaf, place.index, read.column, read.absent, cache, arena);
+}
+
+}  // namespace
+
+ValueView read_long_value(ValueView reference, PageCache& cache, Arena& arena) {
+  constexpr size_t kLargestCachedBytes = size_t{64} << 10;
+  const PageRef ref = long_value_ref(reference);
+  const Type type = reference.type() == kLongText ? Type::Text : Type::Blob;
+  if (ref.size > kLargestCachedBytes) return {type, cache.copy(ref, arena)};
+  const EpochGuard guard;
+  return {type, arena.copy({cache.get(ref), ref.size})};
+}
+
+bool fetch_row(const TreeView& tree, Key key, std::span<const ColumnRead> columns, Arena& arena) {
+  const EpochGuard guard;
+  RowPlace place;
+  if (!locate(tree, key, place)) return false;
+  for (const ColumnRead& read : columns) {
+    const ValueView value = value_at(place, read, *tree.cache, arena);
+    read.out->set_constant(place.is_changed ? value : take(value, *tree.cache, arena));
+  }
+  return true;
+}
+
+FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids, std::span<const ColumnRead> columns,
+                       uint32_t* found_at, Arena& arena) {
+  FetchCounts counts{0, 0};
+  const size_t arena_limit = arena.reserved_bytes() + kBatchBytes;
+  std::array<RowPlace, kGroupRows> places;
+  std::array<ValueView, kGroupRows> values;
+  while (counts.tried < rowids.size() && arena.reserved_bytes() < arena_limit) {
+    const EpochGuard guard;
+    size_t size = 0;
+    for (bool is_large = false; counts.tried < rowids.size() && size < kGroupRows && !is_large; ++counts.tried) {
+      if (!locate(tree, Key::of_rowid(rowids[counts.tried]), places[size])) continue;
+      // A leaf of a few rows may hold very long ones.
+      is_large = !places[size].is_changed && places[size].leaf.count() < 4;
+      found_at[counts.found + size++] = static_cast<uint32_t>(counts.tried);
+    }
+    if (size == 0) break;
+    for (const ColumnRead& read : columns) {
+      for (size_t i = 0; i < size; ++i) {
+        values[i] = value_at(places[i], read, *tree.cache, arena);
+        if (values[i].has_bytes()) {
+          __builtin_prefetch(values[i].bytes().data());
+          __builtin_prefetch(values[i].bytes().data() + values[i].bytes().size());
+        }
+      }
+      for (size_t i = 0; i < size; ++i) {
+        const ValueView value = places[i].is_changed ? values[i] : take(values[i], *tree.cache, arena);
+        if (counts.found + i == 0) read.out->start_like(value, rowids.size());
+        read.out->set(counts.found + i, value, rowids.size());
+      }
+    }
+    counts.found += size;
+  }
+  return counts;
+}
+
+std::optional<int64_t> first_rowid_with_prefix(const TreeView& tree, std::string_view prefix) {
+  const Key key = Key::of_bytes(prefix);
+  const bool has_changes = std::ranges::any_of(tree.layers(), [&](const TreeView::Layer& layer) {
+    ChangeTree::Cursor cursor;
+    cursor.seek(*layer.rows, key);
+    return cursor.entry() != nullptr && cursor.entry()->key().bytes.starts_with(prefix);
+  });
+  if (!has_changes) {
+    if (tree.stored == nullptr || key.head > tree.stored->last_head) return std::nullopt;
+    const EpochGuard guard;
+    const NodeReader leaf = leaf_for(tree, key);
+    if (const size_t index = leaf.find(key).index; index < leaf.count()) {
+      return leaf.key_starts_with(index, prefix) ? std::optional(leaf.trailing_rowid(index)) : std::nullopt;
+    }
+  }
+  TreeScanner scanner;
+  scanner.open(tree, false);
+  scanner.set_lower(key);
+  scanner.set_upper(Key::of_bytes(std::string(prefix) + kAbovePrefix));
+  if (scanner.next(1) == 0) return std::nullopt;
+  int64_t rowid = 0;
+  scanner.read_trailing_rowids(&rowid);
+  return rowid;
+}
+
+uint64_t stored_rank(const TreeView& tree, Key key) {
+  if (tree.stored == nullptr) return 0;
+  const EpochGuard guard;
+  uint64_t rank = 0;
+  NodeReader node(tree.cache->get(tree.stored->root));
+  while (!node.is_leaf()) {
+    const size_t child = node.child_for(key);
+    if (child > 0) rank += node.children()[child - 1].rows_through;
+    node = NodeReader(tree.cache->get(node.children()[child].ref));
+  }
+  return rank + node.find(key).index;
+}
+
+OwnedKey leaf_start_at_rank(const TreeView& tree, uint64_t rank) {
+  const EpochGuard guard;
+  std::string buffer;
+  NodeReader node(tree.cache->get(tree.stored->root));
+  while (!node.is_leaf()) {
+    const std::span<const Child> children = node.children();
+    const auto child = static_cast<size_t>(
+        std::ranges::upper_bound(children.first(children.size() - 1), rank, {}, &Child::rows_through) - children.begin());
+    if (node.header().level == 1) return OwnedKey(node.key(child, buffer));
+    if (child > 0) rank -= children[child - 1].rows_through;
+    node = NodeReader(tree.cache->get(children[child].ref));
+  }
+  return OwnedKey(node.key(0, buffer));
+}
+
+}  // namespace skerry::storage

@@ -1,0 +1,307 @@
+#include "storage/tree_scanner.h"
+
+#include <algorithm>
+
+#include "base/epoch.h"
+#include "storage/key_codec.h"
+
+namespace skerry::storage {
+namespace {
+
+/// Walks the changes of all layers in key order. For each key, the newest layer with a visible version wins.
+class LayerCursor {
+ public:
+  LayerCursor(const TreeView& tree, bool reverse, const Key* start) : tree_(tree), reverse_(reverse) {
+    for (size_t i = 0; i < tree.layer_count; ++i) {
+      if (reverse) {
+        cursors_[i].seek_before(*tree.layers()[i].rows, start);
+      } else {
+        cursors_[i].seek(*tree.layers()[i].rows, start != nullptr ? *start : Key{});
+      }
+    }
+  }
+  LayerCursor(const LayerCursor&) = delete;
+  LayerCursor& operator=(const LayerCursor&) = delete;
+  ~LayerCursor() {
+    constexpr size_t kWorthNoting = 8;
+    for (size_t i = 0; i < tree_.layer_count; ++i) {
+      if (steps_[i] >= kWorthNoting) tree_.layers()[i].set->note_scanned(steps_[i]);
+    }
+  }
+
+  const ChangeTree::Entry* peek() const {
+    const ChangeTree::Entry* best = cursors_[0].entry();
+    for (size_t i = 1; i < tree_.layer_count; ++i) {
+      const ChangeTree::Entry* entry = cursors_[i].entry();
+      if (entry == nullptr) continue;
+      if (best == nullptr || (reverse_ ? entry->key() > best->key() : entry->key() < best->key())) best = entry;
+    }
+    return best;
+  }
+
+  /// Steps past the key of `entry`, which peek() returned, and returns its visible version, if any.
+  const Version* take(const ChangeTree::Entry& entry) {
+    const Version* version = nullptr;
+    for (size_t i = 0; i < tree_.layer_count; ++i) {
+      const ChangeTree::Entry* own = cursors_[i].entry();
+      if (own != &entry && (own == nullptr || own->key() != entry.key())) continue;
+      if (version == nullptr) version = own->as_of(tree_.layers()[i].stamp);
+      reverse_ ? cursors_[i].previous() : cursors_[i].next();
+      ++steps_[i];
+    }
+    return version;
+  }
+
+ private:
+  const TreeView& tree_;
+  bool reverse_;
+  std::array<ChangeTree::Cursor, kMaxLayers> cursors_;
+  std::array<size_t, kMaxLayers> steps_{};
+};
+
+}  // namespace
+
+size_t TreeScanner::next(size_t limit) {
+  while (!is_done_) {
+    const EpochGuard guard;
+    size_ = 0;
+    is_contiguous_ = !reverse_;
+    positions_.clear();
+    patches_.clear();
+    window_begin_ = window_end_ = 0;
+    has_edge_ = false;
+    const NodeReader window_leaf = tree_->stored != nullptr ? find_window(limit) : NodeReader();
+    if (tree_->layer_count == 0) {
+      add_stored_rows(window_begin_, window_end_ - window_begin_);
+    } else {
+      merge_changes(window_leaf, limit);
+    }
+    is_done_ = !has_edge_;
+    if (has_edge_) reverse_ ? set_upper(edge_.view()) : set_lower(edge_.view());
+    if (size_ != 0) return size_;
+  }
+  return 0;
+}
+
+NodeReader TreeScanner::find_window(size_t limit) {
+  NodeReader next_parent;
+  size_t next_child = 0;
+  bool is_leftmost = true;
+  leaf_ref_ = tree_->stored->root;
+  NodeReader node = leaf();
+  while (!node.is_leaf()) {
+    size_t child = 0;
+    if (reverse_) {
+      child = std::max<size_t>(has_upper_ ? node.find(upper_.view()).index : node.count(), 1) - 1;
+    } else if (has_lower_) {
+      child = node.child_for(lower_.view());
+    }
+    is_leftmost &= child == 0;
+    if (child + 1 < node.count()) {
+      next_parent = node;
+      next_child = child + 1;
+    }
+    leaf_ref_ = node.children()[child].ref;
+    node = leaf();
+  }
+
+  window_begin_ = has_lower_ ? node.find(lower_.view()).index : 0;
+  window_end_ = has_upper_ ? std::max(node.find(upper_.view()).index, window_begin_) : node.count();
+  Key edge;
+  if (window_end_ - window_begin_ > limit) {
+    reverse_ ? window_begin_ = window_end_ - limit : window_end_ = window_begin_ + limit;
+    edge = node.key(reverse_ ? window_begin_ : window_end_, key_buffer_);
+    has_edge_ = true;
+  } else if (reverse_ && window_begin_ == 0 && !is_leftmost) {
+    edge = node.key(0, key_buffer_);
+    has_edge_ = !has_lower_ || edge > lower_.view();
+  } else if (!reverse_ && window_end_ == node.count() && next_child != 0) {
+    edge = next_parent.key(next_child, key_buffer_);
+    has_edge_ = !has_upper_ || edge < upper_.view();
+  }
+  if (has_edge_) edge_.assign(edge);
+  return node;
+}
+
+void TreeScanner::merge_changes(NodeReader window_leaf, size_t limit) {
+  const Key start = reverse_ ? upper_.view() : lower_.view();
+  const bool has_stop = has_edge_ || (reverse_ ? has_lower_ : has_upper_);
+  const Key stop = has_edge_ ? edge_.view() : reverse_ ? lower_.view() : upper_.view();
+  LayerCursor changes(*tree_, reverse_, (reverse_ ? has_upper_ : has_lower_) ? &start : nullptr);
+
+  // The stored rows not yet passed.
+  size_t begin = window_begin_;
+  size_t end = window_end_;
+  const auto pass_rows = [&](size_t count) {
+    const size_t taken = std::min(count, limit - size_);
+    add_stored_rows(reverse_ ? end - taken : begin, taken);
+    reverse_ ? end -= taken : begin += taken;
+    return taken == count;
+  };
+  bool is_cut_short = false;
+  while (const ChangeTree::Entry* entry = changes.peek()) {
+    if (has_stop && (entry->key() < stop) == reverse_) break;
+    const Version* version = changes.take(*entry);
+    if (version == nullptr) continue;
+    const auto [index, is_stored] = begin != end ? window_leaf.find(entry->key()) : NodeReader::Position{begin, false};
+    is_cut_short = !pass_rows(reverse_ ? end - index - (is_stored ? 1 : 0) : index - begin) || size_ == limit;
+    if (is_cut_short) break;
+    if (is_stored) reverse_ ? --end : ++begin;
+    if (!version->is_deleted()) add_patch(*entry, *version, is_stored, index);
+  }
+  if (!is_cut_short && pass_rows(end - begin)) return;
+
+  const Key last = key(size_ - 1);
+  has_edge_ = true;
+  if (reverse_) {
+    edge_.assign(last);
+  } else {
+    has_edge_ = edge_.assign_successor(last);
+  }
+}
+
+void TreeScanner::list_positions() {
+  if (!is_contiguous_) return;
+  is_contiguous_ = false;
+  for (size_t row = 0; row < size_; ++row) positions_.push_back(static_cast<uint32_t>(first_ + row));
+}
+
+void TreeScanner::add_stored_rows(size_t first, size_t count) {
+  if (count == 0) return;
+  if (size_ == 0) first_ = first;
+  if (!is_contiguous_ || first != first_ + size_) {
+    list_positions();
+    positions_.resize(size_ + count);
+    for (size_t i = 0; i < count; ++i) {
+      positions_[size_ + i] = static_cast<uint32_t>(reverse_ ? first + count - 1 - i : first + i);
+    }
+  }
+  size_ += count;
+}
+
+void TreeScanner::add_patch(const ChangeTree::Entry& entry, const Version& version, bool is_stored, size_t index) {
+  patches_.push_back({static_cast<uint32_t>(size_), &entry, RowReader(version.row())});
+  if (is_stored) {
+    add_stored_rows(index, 1);
+  } else {
+    list_positions();
+    positions_.push_back(static_cast<uint32_t>(window_begin_));
+    ++size_;
+  }
+}
+
+Key TreeScanner::key(size_t row) {
+  const auto patch = std::ranges::lower_bound(patches_, row, {}, &Patch::row);
+  if (patch != patches_.end() && patch->row == row) return patch->entry->key();
+  const EpochGuard guard;
+  return leaf().key(position(row), key_buffer_);
+}
+
+bool TreeScanner::may_overlap(size_t column, ValueView lower, ValueView upper) const {
+  if (!patches_.empty()) return true;
+  const EpochGuard guard;
+  const std::span<const LeafColumn> columns = leaf().columns();
+  return column >= columns.size() || columns[column].zone().may_overlap(lower, upper);
+}
+
+template <typename Visit>
+void TreeScanner::for_each_patch(const uint32_t* selection, size_t count, const Visit& visit) {
+  size_t at = 0;
+  for (Patch& patch : patches_) {
+    if (selection == nullptr) {
+      visit(patch.row, patch);
+      continue;
+    }
+    while (at < count && selection[at] < patch.row) ++at;
+    if (at < count && selection[at] == patch.row) visit(at, patch);
+  }
+}
+
+/// Returns whether there may be long values.
+bool TreeScanner::read_range(NodeReader node, size_t column, size_t first, size_t count, Vector& out,
+                             Arena& arena) const {
+  const LeafColumn& layout = node.columns()[column];
+  bool has_long_values = false;
+  for (size_t done = 0; done < count;) {
+    const PageRef& ref = node.chunks()[layout.first_chunk + ((first + done) >> layout.chunk_shift)];
+    const ChunkReader chunk(tree_->cache->get(ref));
+    const size_t start = (first + done) & ((size_t{1} << layout.chunk_shift) - 1);
+    const size_t taken = std::min(count - done, chunk.rows() - start);
+    if (done == 0) out.start_as(chunk.layout(), count);
+    chunk.read(start, taken, out, done, count, arena);
+    has_long_values |= ref.long_value_kib != 0;
+    done += taken;
+  }
+  return has_long_values;
+}
+
+/// Returns whether there may be long values.
+bool TreeScanner::read_stored(const ColumnRead& read, const uint32_t* selection, size_t count, Arena& arena) {
+  const EpochGuard guard;
+  const NodeReader node = leaf();
+  Vector& out = *read.out;
+  if (is_contiguous_ && selection == nullptr && read.column < node.columns().size()) {
+    return read_range(node, read.column, first_, count, out, arena);
+  }
+  const size_t window = window_end_ - window_begin_;
+  if (constexpr size_t kSparse = 16; count * kSparse < window || read.column >= node.columns().size()) {
+    for (size_t i = 0; i < count; ++i) {
+      const size_t index = position(selection != nullptr ? selection[i] : i);
+      const ValueView value = arena.keep(leaf_value(node, index, read.column, read.absent, *tree_->cache, arena));
+      if (i == 0) out.start_like(value, count);
+      out.set(i, value, count);
+    }
+    return true;
+  }
+  const bool has_long_values = read_range(node, read.column, window_begin_, window, whole_window_, arena);
+  if (!is_contiguous_ || first_ != window_begin_) {
+    picks_.resize(count);
+    for (size_t i = 0; i < count; ++i) {
+      picks_[i] = static_cast<uint32_t>(position(selection != nullptr ? selection[i] : i) - window_begin_);
+    }
+    selection = picks_.data();
+  }
+  out.gather(whole_window_, selection, count);
+  return has_long_values;
+}
+
+void TreeScanner::read_column(const ColumnRead& read, const uint32_t* selection, size_t count, Arena& arena) {
+  Vector& out = *read.out;
+  bool has_long_values = false;
+  if (patches_.size() < size_) {
+    has_long_values = read_stored(read, selection, count, arena);
+  } else {
+    out.start_like(patches_[0].values.column(read.column, read.absent), count);
+  }
+  for_each_patch(selection, count,
+                 [&](size_t at, Patch& patch) { out.set(at, patch.values.column(read.column, read.absent), count); });
+  if (!has_long_values || out.layout() != Layout::Values) return;
+  for (ValueView& value : std::span(out.widen(count), count)) {
+    if (is_long(value)) value = read_long_value(value, *tree_->cache, arena);
+  }
+}
+
+void TreeScanner::read_rowids(Vector& out, const uint32_t* selection, size_t count) {
+  int64_t* rowids = out.start_integers(count);
+  if (patches_.size() < size_) {
+    const EpochGuard guard;
+    const NodeReader node = leaf();
+    if (is_contiguous_ && selection == nullptr) {
+      node.read_rowids(first_, count, rowids);
+    } else {
+      for (size_t i = 0; i < count; ++i) rowids[i] = node.rowid(position(selection != nullptr ? selection[i] : i));
+    }
+  }
+  for_each_patch(selection, count, [&](size_t at, const Patch& patch) { rowids[at] = patch.entry->key().rowid(); });
+}
+
+void TreeScanner::read_trailing_rowids(int64_t* out) const {
+  if (patches_.size() < size_) {
+    const EpochGuard guard;
+    const NodeReader node = leaf();
+    for (size_t row = 0; row < size_; ++row) out[row] = node.trailing_rowid(position(row));
+  }
+  for (const Patch& patch : patches_) out[patch.row] = trailing_rowid(patch.entry->key().bytes);
+}
+
+}  // namespace skerry::storage

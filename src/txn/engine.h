@@ -1,0 +1,131 @@
+#pragma once
+
+// One database file as one process has it open: the commit protocol and checkpoints.
+//
+// Invariants:
+//  1. Only the holder of the write lock appends to the log; only the holder of the checkpointer's role writes
+//     to the database file. Whoever needs both takes the write lock first.
+//  2. visible <= appended, and commits become visible in order: a FULL one once synced, a NORMAL one once
+//     written.
+//  3. A generation is sealed only when the one before it is in a checkpoint, so at most two are unmerged.
+//  4. A header is written only after the pages that it names are synced, and published only after both its
+//     slots are. Space that it frees is reused only after that.
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "io/process.h"
+#include "storage/checkpoint_writer.h"
+#include "txn/background_worker.h"
+#include "txn/replica.h"
+
+namespace skerry::txn {
+
+struct EngineOptions {
+  bool create = true;
+  /// Nothing outlives the engine, so closing need not save anything.
+  bool is_transient = false;
+  storage::CheckpointHooks hooks{};
+};
+
+enum class Durability : uint8_t { Normal, Full };
+
+/// Thread-safe.
+class Engine {
+ public:
+  /// Returns the engine that this process already has for the file, if any.
+  static std::shared_ptr<Engine> open(std::shared_ptr<io::FileSystem> files, const std::string& path,
+                                      EngineOptions options);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  MemoryBudget& budget() { return budget_; }
+  storage::PageCache& cache() { return cache_; }
+  Control& control() { return *control_; }
+  Replica& replica() { return *replica_; }
+  bool is_writable() const { return file_->is_writable(); }
+  /// True in a forked child, which must leave this object alone.
+  bool is_inherited() const { return fork_depth_ != io::fork_depth.load(std::memory_order_relaxed); }
+
+  /// Throws Busy on time-out.
+  void lock_for_writing(std::chrono::milliseconds timeout);
+  void unlock_for_writing() { Control::unlock(control()->write_lock); }
+
+  /// With the write lock: logs the changes, and returns the position that make_visible() must then be given,
+  /// best after unlocking.
+  storage::LogPosition append(const storage::ChangeSet& changes, Durability durability);
+  /// Syncs the log unless everything up to `position` is visible already. Concurrent callers share a sync.
+  void make_visible(storage::LogPosition position) {
+    if (control()->visible.load() < position) sync_through(position);
+  }
+
+  /// With the write lock: private trees that start with every commit merged in, for a transaction too large for
+  /// the log. It holds the checkpointer's role, and changes nothing unless it is committed.
+  class DirectCommit {
+   public:
+    explicit DirectCommit(Engine& engine);
+    DirectCommit(const DirectCommit&) = delete;
+    DirectCommit& operator=(const DirectCommit&) = delete;
+    ~DirectCommit();
+
+    storage::CheckpointWriter& writer() { return *writer_; }
+    /// Switches the header. `has_changes` is false if only earlier commits were merged.
+    void commit(bool has_changes, bool is_sole_user = false);
+
+   private:
+    Engine& engine_;
+    HeldLock role_;
+    std::optional<storage::CheckpointWriter> writer_;
+    bool has_touched_header_ = false;
+  };
+
+  /// With the write lock: merges every commit into the trees.
+  void checkpoint(bool is_sole_user = false);
+
+ private:
+  Engine(std::shared_ptr<io::FileSystem> files, std::unique_ptr<io::File> file, const std::string& path,
+         EngineOptions options);
+  ~Engine();
+
+  void join();
+  void recover(const storage::FoundHeader& found);
+  void close_as_last_user();
+
+  void check_not_failed();
+  template <typename Step>
+  void fatal_if_it_fails(const Step& step);
+  void write_record(const storage::ChangeSet* changes);
+  void allocate_log(storage::LogPosition start, size_t size);
+  void sync_through(storage::LogPosition position);
+  void seal();
+
+  SharedLock& take_checkpointer_role();
+  void finish_interrupted_switch();
+  void switch_header(std::shared_ptr<const storage::Checkpoint> checkpoint, HeaderSwitch kind);
+  storage::CheckpointWriter start_checkpoint(const State& state);
+  void merge_frozen_generation();
+  void maintain() noexcept;
+
+  uint32_t fork_depth_;
+  std::shared_ptr<io::FileSystem> files_;
+  std::string path_;
+  EngineOptions options_;
+  std::unique_ptr<io::File> file_;
+  std::unique_ptr<io::Membership> membership_;
+  std::unique_ptr<io::File> log_;
+  MemoryBudget budget_;
+  storage::PageCache cache_;
+  std::optional<Control> control_;
+  std::optional<Replica> replica_;
+  std::optional<storage::LogWriter> log_writer_;
+  uint64_t first_checkpoint_ = 0;
+
+  std::mutex sync_mutex_;
+  bool has_synced_folder_ = false;
+  std::atomic<bool> wants_early_seal_{false};
+  BackgroundWorker maintenance_{[this] { maintain(); }};
+};
+
+}  // namespace skerry::txn

@@ -1,0 +1,145 @@
+// Opening, recovery and closing.
+
+#include <map>
+
+#include "base/fail.h"
+#include "txn/engine.h"
+
+namespace skerry::txn {
+namespace {
+
+constexpr const char* kLogSuffix = "-log";
+constexpr const char* kControlSuffix = "-control";
+
+struct OpenEngines {
+  uint32_t fork_depth = io::fork_depth.load();
+  std::mutex mutex;
+  std::map<std::pair<const io::FileSystem*, std::string>, std::weak_ptr<Engine>> by_file;
+};
+
+/// A forked child starts a list of its own: the inherited one may be locked by a thread that is gone.
+OpenEngines& open_engines() {
+  static std::atomic<OpenEngines*> shared{nullptr};
+  OpenEngines* engines = shared.load();
+  if (engines != nullptr && engines->fork_depth == io::fork_depth.load()) return *engines;
+  auto fresh = std::make_unique<OpenEngines>();
+  return shared.compare_exchange_strong(engines, fresh.get()) ? *fresh.release() : *engines;
+}
+
+}  // namespace
+
+std::shared_ptr<Engine> Engine::open(std::shared_ptr<io::FileSystem> files, const std::string& path,
+                                     EngineOptions options) {
+  io::watch_for_forks();
+  auto file = files->open(path, options.create ? io::OpenMode::Create : io::OpenMode::Existing);
+  OpenEngines& engines = open_engines();
+  const std::lock_guard lock(engines.mutex);
+  std::erase_if(engines.by_file, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<Engine>& known = engines.by_file[{files.get(), file->identity()}];
+  if (std::shared_ptr<Engine> engine = known.lock()) return engine;
+  std::shared_ptr<Engine> engine(new Engine(std::move(files), std::move(file), path, std::move(options)),
+                                 [](Engine* closing) {
+                                   if (!closing->is_inherited()) delete closing;
+                                 });
+  known = engine;
+  return engine;
+}
+
+Engine::Engine(std::shared_ptr<io::FileSystem> files, std::unique_ptr<io::File> file, const std::string& path,
+               EngineOptions options)
+    : fork_depth_(io::fork_depth.load()),
+      files_(std::move(files)),
+      path_(files_->canonical_path(path)),
+      options_(std::move(options)),
+      file_(std::move(file)),
+      membership_(files_->join(path_)),
+      budget_(io::usable_memory_bytes() / 4),
+      cache_(*file_, path, budget_) {
+  // If this throws, dropping the membership opens the gate.
+  membership_->lock_gate();
+  join();
+  membership_->unlock_gate();
+}
+
+void Engine::join() {
+  const bool is_first = membership_->is_alone();
+  std::optional<storage::FoundHeader> found;
+  if (is_first) {
+    // Read before any other file is made, so that a file that is no database is left as it was.
+    found = storage::read_header(*file_, cache_.file_name());
+    if (!found) {
+      if (!is_writable()) fail(ErrorCode::ReadOnly, "{} is empty, and cannot be written", cache_.file_name());
+      found = storage::FoundHeader{{}, true};
+      found->header.salt = io::random_word();
+      storage::write_first_header(*file_, found->header);
+      files_->remove(path_ + kLogSuffix);
+    }
+    files_->remove(path_ + kControlSuffix);
+  }
+  const bool had_log = !files_->identity(path_ + kLogSuffix).empty();
+  if (!is_first && !had_log) {
+    fail(ErrorCode::CannotOpen, "{} is open elsewhere under another name, or its log was removed", path_);
+  }
+  try {
+    log_ = files_->open_companion(path_ + kLogSuffix, path_);
+    control_.emplace(*membership_, path_ + kControlSuffix, is_first);
+    replica_.emplace(*control_, *log_, cache_, budget_, [this] {
+      wants_early_seal_.store(true);
+      maintenance_.request();
+    });
+    if (is_first) recover(*found);
+  } catch (const Error&) {
+    if (is_first) files_->remove(path_ + kControlSuffix);
+    if (!had_log) files_->remove(path_ + kLogSuffix);
+    throw;
+  }
+  const storage::Header header = replica_->catch_up().state->checkpoint->header;
+  first_checkpoint_ = header.number;
+  log_writer_.emplace(header.salt, static_cast<uint32_t>(io::random_word()));
+  control_->announce();
+}
+
+void Engine::recover(const storage::FoundHeader& found) {
+  const storage::LogPosition end = replica_->recover(found.header);
+  // After a process crash the header and the records may be in the system's cache alone. A log that is there at
+  // all shows a crash.
+  if (is_writable() && (!found.slots_agree || log_->size() != 0)) storage::write_header(*file_, found.header);
+  if (end != storage::start_of_generation(found.header.log_generation)) log_->sync();
+  control_->publish(found.header);
+  control()->appended.store(end);
+  control()->synced.store(end);
+  control()->visible.store(end);
+}
+
+Engine::~Engine() {
+  maintenance_.stop();
+  if (options_.is_transient) return;
+  try {
+    // The gate opens when the membership ends, so that of two who close at once the second finds itself alone.
+    membership_->lock_gate();
+    if (membership_->is_alone()) close_as_last_user();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the log stays, and the next opener recovers
+  }
+}
+
+void Engine::close_as_last_user() {
+  if (is_writable()) {
+    lock_for_writing(std::chrono::milliseconds(0));
+    checkpoint(true);
+    // Each pass makes room for the next, since the space that a pass frees is usable only after it.
+    constexpr int kCompactionPasses = 3;
+    for (int pass = 0; pass < kCompactionPasses && control()->checkpoint.load() != first_checkpoint_; ++pass) {
+      const uint64_t size_before = file_->size();
+      DirectCommit compaction(*this);
+      if (!compaction.writer().compact()) break;
+      compaction.commit(false, true);
+      if (pass > 0 && file_->size() >= size_before) break;
+    }
+  }
+  // The name may by now belong to another database.
+  if (files_->identity(path_) != file_->identity()) return;
+  if (is_writable() || log_->size() == 0) files_->remove(path_ + kLogSuffix);
+  files_->remove(path_ + kControlSuffix);
+}
+
+}  // namespace skerry::txn

@@ -1,0 +1,234 @@
+#include "txn/transaction.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "storage/tree_scanner.h"
+
+namespace skerry::txn {
+namespace {
+
+using storage::Key;
+using storage::TreeId;
+
+/// Larger changes skip the log, and so are written once. A record is smaller than its changes in memory, so
+/// this also keeps a full generation plus one record within a log region.
+constexpr size_t kLargestLoggedBytes = size_t{4} << 20;
+constexpr size_t kLargestWriteSetBytes = size_t{256} << 20;
+
+Key shape_key(TreeId tree) { return Key::of_rowid(static_cast<int64_t>(tree)); }
+
+/// Whether the changes all lie past the stored rows, so that merging them early costs nothing extra.
+bool only_appends(const storage::ChangeSet& changes, const storage::Checkpoint& checkpoint) {
+  return std::ranges::all_of(changes.trees(), [&](const storage::ChangeSet::Tree* tree) {
+    const storage::StoredTree* stored = checkpoint.find(tree->id);
+    storage::ChangeTree::Cursor first;
+    first.seek(tree->rows, Key{});
+    return stored == nullptr || first.entry() == nullptr || first.entry()->head >= stored->last_head;
+  });
+}
+
+}  // namespace
+
+Transaction::Transaction(std::shared_ptr<Engine> engine)
+    : engine_(std::move(engine)), slot_(engine_->control().claim_slot()) {
+  view_.cache = &engine_->cache();
+}
+
+Transaction::~Transaction() {
+  if (engine_->is_inherited()) {
+    // The locks and the slot are the parent's.
+    [[maybe_unused]] const Engine::DirectCommit* abandoned = direct_.release();
+    return;
+  }
+  rollback();
+  Control::release_slot(slot_);
+}
+
+void Transaction::fail_inherited() {
+  fail(ErrorCode::Misuse, "this connection was opened before a fork: the child must open the database anew");
+}
+
+void Transaction::fail_rolled_back() { fail(ErrorCode::Sql, "abort due to ROLLBACK"); }
+
+void Transaction::share_with(Lease& lease) {
+  lease.state = snapshot_.owner;
+  if (!is_writing_) return;
+  lease.writes = writes_;
+  if (direct_) lease.private_trees = direct_->writer().trees();
+  lease.rollback_count = direct_rollback_count_;
+  try {
+    settle_base();
+  } catch (...) {
+    close_lease(lease);
+    throw;
+  }
+}
+
+void Transaction::lock() {
+  if (engine_->is_inherited()) fail_inherited();
+  if (!engine_->is_writable()) fail(ErrorCode::ReadOnly, "attempt to write a readonly database");
+  if (!writes_) writes_ = std::make_shared<storage::ChangeSet>(engine_->budget());
+  engine_->lock_for_writing(busy_timeout);
+  Replica& replica = engine_->replica();
+  try {
+    if (!has_snapshot_) {
+      take_snapshot(engine_->control()->appended);
+    } else if (replica.catch_up(); replica.last_commit() > snapshot_.position) {
+      fail(ErrorCode::BusySnapshot, "database is locked: another connection has written since this transaction read");
+    }
+  } catch (...) {
+    engine_->unlock_for_writing();
+    throw;
+  }
+  is_writing_ = true;
+  view_.sets[0] = writes_.get();
+  spill_check_bytes_ = kLargestLoggedBytes;
+  if (replica.last_commit() != ceilings_valid_at_) rowid_ceilings_.clear();
+}
+
+void Transaction::commit() {
+  if (engine_->is_inherited()) fail_inherited();
+  storage::LogPosition position = 0;
+  if (is_writing_) {
+    try {
+      position = snapshot_.position;
+      if (direct_ || writes_->memory_bytes() >= kLargestLoggedBytes) {
+        if (!direct_) direct_ = std::make_unique<Engine::DirectCommit>(*engine_);
+        if (lease_count_ != 0) direct_->writer().pin(true);
+        direct_->writer().merge(*writes_);
+        direct_->commit(true);
+      } else if (!writes_->is_empty()) {
+        position = engine_->append(*writes_, durability);
+      }
+    } catch (...) {
+      rollback();
+      throw;
+    }
+    ceilings_valid_at_ = engine_->replica().last_commit();
+  }
+  finish();
+  engine_->make_visible(position);
+}
+
+void Transaction::rollback() noexcept {
+  if (engine_->is_inherited()) return;
+  if (direct_) ++direct_rollback_count_;
+  if (is_writing_) rowid_ceilings_.clear();
+  finish();
+}
+
+void Transaction::finish() noexcept {
+  is_explicit_ = is_in_statement_ = false;
+  release_savepoint(0);
+  if (is_writing_) {
+    is_writing_ = false;
+    if (constexpr size_t kFewEntries = 4096; undo_.capacity() > kFewEntries) undo_ = decltype(undo_)();
+    direct_.reset();
+    engine_->unlock_for_writing();
+    if (writes_.use_count() == 1) {
+      writes_->clear();
+    } else {
+      writes_.reset();
+    }
+  }
+  drop_snapshot();
+}
+
+void Transaction::roll_back_to_savepoint(size_t depth) {
+  savepoints_.resize(depth + 1);
+  if (const std::shared_ptr<BeforeSpill> before = savepoints_[depth].before_spill) {
+    for (Savepoint& savepoint : savepoints_) {
+      if (savepoint.before_spill == before) savepoint.before_spill.reset();
+    }
+    writes_ = std::move(before->writes);
+    undo_ = std::move(before->undo);
+    direct_->writer().roll_back_to(std::move(before->trees));
+    rest_on_private_trees();
+    // Only a cursor opened since the savepoint can be on the lost pages, and none opens within a statement.
+    if (!is_in_statement_) ++direct_rollback_count_;
+  }
+  for (; undo_.size() > savepoints_[depth].undo_size; undo_.pop_back()) {
+    if (undo_.back() != nullptr) storage::ChangeSet::undo(*undo_.back());
+  }
+  rowid_ceilings_.clear();
+}
+
+void Transaction::consider_spilling() {
+  const size_t most_bytes = std::clamp(engine_->budget().limit() / 4, kLargestLoggedBytes, kLargestWriteSetBytes);
+  const size_t bytes = writes_->memory_bytes();
+  // Each merge of scattered changes rewrites the whole tree, so those are gathered for as long as possible.
+  if (bytes < most_bytes && !writes_->is_costly() && !only_appends(*writes_, *view_.checkpoint)) {
+    spill_check_bytes_ = most_bytes;
+    return;
+  }
+  spill();
+}
+
+void Transaction::rest_on_private_trees() {
+  view_.checkpoint = direct_->writer().trees().get();
+  view_.sets = {writes_.get(), nullptr, nullptr};
+}
+
+void Transaction::spill() {
+  auto fresh = std::make_shared<storage::ChangeSet>(engine_->budget());
+  if (!direct_) direct_ = std::make_unique<Engine::DirectCommit>(*engine_);
+  rest_on_private_trees();
+  if (!savepoints_.back().before_spill) {
+    const bool keeps_earlier = lease_count_ != 0 || savepoints_.front().before_spill != nullptr;
+    const auto before = std::make_shared<BeforeSpill>(BeforeSpill{writes_, {}, direct_->writer().pin(keeps_earlier)});
+    before->undo = std::move(undo_);
+    for (Savepoint& savepoint : savepoints_) {
+      if (!savepoint.before_spill) savepoint.before_spill = before;
+    }
+  }
+  undo_.clear();
+  direct_->writer().merge(*writes_);
+  writes_ = std::move(fresh);
+  rest_on_private_trees();
+}
+
+void Transaction::shape_tree(TreeId tree, const storage::TreeShape& shape) {
+  put(TreeId::Shapes, shape_key(tree), shape.to_row());
+}
+
+void Transaction::drop_tree(TreeId tree) { erase(TreeId::Shapes, shape_key(tree)); }
+
+void Transaction::raise_ceiling(TreeId tree, Key key) {
+  const auto ceiling = std::ranges::find(rowid_ceilings_, tree, &RowidCeiling::tree);
+  if (ceiling != rowid_ceilings_.end()) ceiling->rowid = std::max(ceiling->rowid, key.rowid());
+}
+
+std::optional<int64_t> Transaction::largest_rowid(TreeId id, const storage::TreeView& tree) {
+  // The newest layer that holds the largest key ever seen says whether that row still exists.
+  Key largest{tree.stored != nullptr ? tree.stored->last_head : 0, {}};
+  bool exists = tree.stored != nullptr;
+  for (size_t i = tree.layer_count; i-- > 0;) {
+    const storage::ChangeTree::Entry* last = tree.layers()[i].rows->last();
+    if (last == nullptr || last->head < largest.head) continue;
+    const storage::Version* version = last->as_of(tree.layers()[i].stamp);
+    largest.head = last->head;
+    exists = version != nullptr && !version->is_deleted();
+  }
+  if (exists) return largest.rowid();
+
+  auto ceiling = std::ranges::find(rowid_ceilings_, id, &RowidCeiling::tree);
+  if (ceiling == rowid_ceilings_.end()) ceiling = rowid_ceilings_.insert(ceiling, {id, INT64_MAX});
+  storage::TreeScanner scanner;
+  scanner.open(tree, true);
+  if (ceiling->rowid != INT64_MAX) scanner.set_upper(Key::of_rowid(ceiling->rowid + 1));
+  const bool has_rows = scanner.next(1) != 0;
+  ceiling->rowid = has_rows ? scanner.key(0).rowid() : INT64_MIN;
+  return has_rows ? std::optional(ceiling->rowid) : std::nullopt;
+}
+
+void Transaction::checkpoint() {
+  if (engine_->is_inherited()) fail_inherited();
+  if (is_writing_) fail(ErrorCode::Busy, "database table is locked: cannot checkpoint within a write transaction");
+  if (!engine_->is_writable()) fail(ErrorCode::ReadOnly, "attempt to write a readonly database");
+  engine_->lock_for_writing(busy_timeout);
+  const HeldLock lock(engine_->control()->write_lock);
+  engine_->checkpoint();
+}
+
+}  // namespace skerry::txn

@@ -1,0 +1,222 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "txn/engine.h"
+
+namespace skerry::txn {
+
+/// A reader's hold on the database as it was when the reader started. It outlasts its connection's later writes
+/// and commits.
+struct Lease {
+  storage::View view;
+  std::shared_ptr<const void> state;
+  std::shared_ptr<const void> writes;
+  std::shared_ptr<const void> private_trees;
+  uint64_t rollback_count = 0;
+};
+
+/// One connection's successive transactions on one database file. Used by one thread at a time.
+///
+/// Writes go to a change set, stamped by statement. When that outgrows its share of memory it is merged into
+/// private trees, and the transaction then commits by a header switch instead of through the log.
+class Transaction {
+ public:
+  explicit Transaction(std::shared_ptr<Engine> engine);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+
+  Engine& engine() { return *engine_; }
+  std::chrono::milliseconds busy_timeout{5000};
+  Durability durability = Durability::Full;
+
+  /// Between begin() and commit() or rollback(), the snapshot outlasts its readers.
+  void begin() { is_explicit_ = true; }
+  bool is_explicit() const { return is_explicit_; }
+  bool is_writing() const { return is_writing_; }
+  /// If it throws, the transaction is rolled back.
+  void commit();
+  void rollback() noexcept;
+
+  void open_lease(Lease& lease) {
+    if (!has_snapshot_) take_snapshot(engine_->control()->visible);
+    lease.view = view_;
+    ++lease_count_;
+    if (is_writing_ || snapshot_.owner) [[unlikely]] {
+      share_with(lease);
+    }
+  }
+  void close_lease(Lease& lease) noexcept {
+    if (lease.writes || lease.state) [[unlikely]] {
+      lease = Lease();
+    }
+    if (--lease_count_ == 0 && !is_explicit_ && !is_writing_) drop_snapshot();
+  }
+  /// Calls `look()` under the lease, without tying the transaction to a snapshot, as preparing a statement must not.
+  template <typename Look>
+  void glance(Lease& lease, const Look& look) {
+    const bool was_unbound = !has_snapshot_;
+    const auto leave = [&] {
+      close_lease(lease);
+      if (was_unbound) drop_snapshot();
+    };
+    open_lease(lease);
+    try {
+      look();
+    } catch (...) {
+      leave();
+      throw;
+    }
+    leave();
+  }
+  /// Throws if a rollback has taken away the pages that the lease reads.
+  void check_lease(const Lease& lease) const {
+    if (lease.private_trees && lease.rollback_count != direct_rollback_count_) [[unlikely]] {
+      fail_rolled_back();
+    }
+  }
+
+  /// Takes the write lock, unless this transaction has it.
+  void begin_writing() {
+    if (!is_writing_) lock();
+  }
+  /// A writer builds on commits that may not be durable yet. This waits for them, and must be called before
+  /// anything learnt from them reaches the user.
+  void settle_base() { engine_->make_visible(snapshot_.position); }
+  /// With a snapshot: its position in the log.
+  storage::LogPosition position() const { return snapshot_.position; }
+  /// With a snapshot: the written checkpoint that it rests on.
+  const storage::Checkpoint& base_checkpoint() const { return *snapshot_.state->checkpoint; }
+
+  /// Savepoints nest, and are numbered from 0 by depth. A running write statement is the innermost.
+  void add_savepoint() { savepoints_.push_back({undo_.size(), nullptr}); }
+  /// Undoes the writes since this savepoint, which stays, and forgets those inside it.
+  void roll_back_to_savepoint(size_t depth);
+  /// Forgets this savepoint and those inside it.
+  void release_savepoint(size_t depth) {
+    savepoints_.resize(depth);
+    if (depth == 0) undo_.clear();
+  }
+
+  /// Returns the database as it is before the statement, which stays readable until the statement ends.
+  storage::View begin_statement() {
+    add_savepoint();
+    is_in_statement_ = true;
+    const storage::View before = view_;
+    ++view_.stamps[0];
+    return before;
+  }
+  void end_statement() {
+    is_in_statement_ = false;
+    release_savepoint(savepoints_.size() - 1);
+  }
+  void roll_back_statement() {
+    roll_back_to_savepoint(savepoints_.size() - 1);
+    end_statement();
+  }
+
+  /// With all writes so far. It and the trees opened from it are valid until the next make_room().
+  const storage::View& view() const { return view_; }
+
+  void put(storage::TreeId tree, storage::Key key, std::span<const ValueView> row,
+           storage::ColumnMask changed = storage::kAllColumns) {
+    if (!rowid_ceilings_.empty()) [[unlikely]] {
+      raise_ceiling(tree, key);
+    }
+    undo_.emplace_back();
+    undo_.back() = &writes_->put(tree, key, view_.stamps[0], changed, row);
+  }
+  void erase(storage::TreeId tree, storage::Key key) {
+    undo_.emplace_back();
+    undo_.back() = &writes_->erase(tree, key, view_.stamps[0]);
+  }
+  void shape_tree(storage::TreeId tree, const storage::TreeShape& shape);
+  void drop_tree(storage::TreeId tree);
+  /// Call within a statement, between rows, holding no value that was read from view().
+  void make_room() {
+    if (writes_->memory_bytes() >= spill_check_bytes_ || writes_->is_costly()) [[unlikely]] {
+      consider_spilling();
+    }
+  }
+
+  std::optional<int64_t> largest_rowid(storage::TreeId id, const storage::TreeView& tree);
+
+  /// Merges every commit into the trees. Not within a transaction that has written.
+  void checkpoint();
+
+ private:
+  /// The transaction just before a spill, for the savepoints that were set by then.
+  struct BeforeSpill {
+    std::shared_ptr<storage::ChangeSet> writes;
+    std::vector<storage::ChangeTree::Entry*> undo;
+    storage::CheckpointWriter::Savepoint trees;
+  };
+  struct Savepoint {
+    size_t undo_size;
+    std::shared_ptr<BeforeSpill> before_spill;
+  };
+  /// No row of the tree has a larger id. It saves stepping over the same deleted rows for each insert.
+  struct RowidCeiling {
+    storage::TreeId tree;
+    int64_t rowid;
+  };
+
+  void take_snapshot(const std::atomic<storage::LogPosition>& horizon) {
+    if (engine_->is_inherited()) [[unlikely]] {
+      fail_inherited();
+    }
+    if (lease_count_ == 0) [[likely]] {
+      engine_->replica().take_snapshot(slot_, horizon, snapshot_);
+    } else {
+      engine_->replica().take_further_snapshot(horizon, snapshot_);
+    }
+    has_snapshot_ = true;
+    const State& state = *snapshot_.state;
+    const bool has_newer = storage::generation_of(snapshot_.position) > state.checkpoint->header.log_generation;
+    view_.checkpoint = state.checkpoint.get();
+    view_.sets = {nullptr, has_newer ? state.generations[1].get() : nullptr, state.generations[0].get()};
+    view_.stamps = {0, snapshot_.position, snapshot_.position};
+  }
+  void drop_snapshot() noexcept {
+    has_snapshot_ = false;
+    if (snapshot_.owner) snapshot_.owner.reset();
+    if (lease_count_ == 0 && !engine_->is_inherited()) slot_.mark.store(0, std::memory_order_release);
+  }
+  [[noreturn]] static void fail_inherited();
+  [[noreturn]] static void fail_rolled_back();
+  void share_with(Lease& lease);
+  void lock();
+  void finish() noexcept;
+  void rest_on_private_trees();
+  void consider_spilling();
+  void spill();
+  void raise_ceiling(storage::TreeId tree, storage::Key key);
+
+  std::shared_ptr<Engine> engine_;
+  ReaderSlot& slot_;
+  Snapshot snapshot_;
+  storage::View view_;
+  size_t lease_count_ = 0;
+  bool has_snapshot_ = false;
+  bool is_explicit_ = false;
+  bool is_writing_ = false;
+  bool is_in_statement_ = false;
+
+  std::shared_ptr<storage::ChangeSet> writes_;
+  /// Null where adding the version failed.
+  std::vector<storage::ChangeTree::Entry*> undo_;
+  size_t spill_check_bytes_ = 0;
+  std::unique_ptr<Engine::DirectCommit> direct_;
+  std::vector<Savepoint> savepoints_;
+  uint64_t direct_rollback_count_ = 0;
+
+  std::vector<RowidCeiling> rowid_ceilings_;
+  storage::LogPosition ceilings_valid_at_ = 0;
+};
+
+}  // namespace skerry::txn
