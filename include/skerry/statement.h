@@ -45,7 +45,8 @@ class Statement {
   Statement& operator=(Statement&&) noexcept;
   ~Statement();
 
-  /// Parameters count from 1. The value is copied and stays bound across runs. Binding ends a run in progress.
+  /// Parameters count from 1. The value is copied and stays bound across runs. Binding ends a run in
+  /// progress.
   Statement& bind(int index, ValueView value);
   /// `name` includes its prefix, as in ":id".
   Statement& bind(std::string_view name, ValueView value);

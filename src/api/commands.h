@@ -13,7 +13,8 @@ namespace skerry {
 /// Runs a compiled INSERT, UPDATE or DELETE within a write statement, and checks its foreign keys.
 void run_mutation(Session& session, plan::Program& program, int64_t& changes);
 
-plan::Environment environment_of(Session& session, exec::Context& context, std::shared_ptr<const catalog::Schema> schema);
+plan::Environment environment_of(Session& session, exec::Context& context,
+                                 std::shared_ptr<const catalog::Schema> schema);
 
 /// CREATE and DROP, within a write statement whose start is `context.view`.
 void change_schema(Session& session, exec::Context& context, const sql::Statement& statement);

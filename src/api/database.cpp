@@ -7,17 +7,22 @@ namespace skerry {
 namespace {
 
 std::shared_ptr<txn::Engine> open_engine(const std::string& path, const Options& options) {
-  if (path == ":memory:") return txn::Engine::open(io::make_memory_file_system(), path, {.is_transient = true});
-  if (path.empty() || path.find('\0') != std::string::npos) fail(ErrorCode::CannotOpen, "the database's path is empty or has a zero byte");
+  if (path == ":memory:")
+    return txn::Engine::open(io::make_memory_file_system(), path, {.is_transient = true});
+  if (path.empty() || path.find('\0') != std::string::npos)
+    fail(ErrorCode::CannotOpen, "the database's path is empty or has a zero byte");
   return txn::Engine::open(io::native_file_system(), path, {.create = options.create && !options.read_only});
 }
 
-std::string insert_sql(Connection& connection, std::string_view table, const std::vector<std::string>& columns) {
+std::string insert_sql(Connection& connection, std::string_view table,
+                       const std::vector<std::string>& columns) {
   const std::string name = sql::quote_identifier(table);
   std::string text = "INSERT INTO " + name;
-  for (size_t i = 0; i < columns.size(); ++i) text += (i == 0 ? "(" : ", ") + sql::quote_identifier(columns[i]);
+  for (size_t i = 0; i < columns.size(); ++i)
+    text += (i == 0 ? "(" : ", ") + sql::quote_identifier(columns[i]);
   text += columns.empty() ? " VALUES (?" : ") VALUES (?";
-  const size_t count = columns.empty() ? connection.prepare("SELECT * FROM " + name).column_count() : columns.size();
+  const size_t count =
+      columns.empty() ? connection.prepare("SELECT * FROM " + name).column_count() : columns.size();
   for (size_t i = 1; i < count; ++i) text += ", ?";
   return text + ")";
 }
@@ -28,10 +33,12 @@ std::string_view version() { return SKERRY_VERSION; }
 
 bool is_complete_sql(std::string_view sql) { return sql::is_complete(sql); }
 
-Database::Database(const std::string& path, const Options& options) : engine_(open_engine(path, options)), read_only_(options.read_only) {}
+Database::Database(const std::string& path, const Options& options)
+    : engine_(open_engine(path, options)), read_only_(options.read_only) {}
 
 Connection Database::connect() const {
-  if (engine_->is_inherited()) fail(ErrorCode::Misuse, "this database was opened before a fork: the child must open it anew");
+  if (engine_->is_inherited())
+    fail(ErrorCode::Misuse, "this database was opened before a fork: the child must open it anew");
   return Connection(std::make_shared<Session>(engine_, read_only_));
 }
 
@@ -53,7 +60,8 @@ Statement Connection::prepare(std::string_view sql) {
   std::optional<Statement> statement = prepare_next(rest);
   if (!statement) fail(ErrorCode::Misuse, "there is no statement to prepare");
   if (rest.find_first_not_of(" \t\r\n") != std::string_view::npos && sql::parse_statement(rest).statement) {
-    fail_at(sql.size() - rest.size(), ErrorCode::Misuse, "prepare() takes one statement: use execute() or prepare_next() for a script");
+    fail_at(sql.size() - rest.size(), ErrorCode::Misuse,
+            "prepare() takes one statement: use execute() or prepare_next() for a script");
   }
   return std::move(*statement);
 }
@@ -77,7 +85,9 @@ int64_t Connection::changes() const { return session_->facts.changes; }
 int64_t Connection::total_changes() const { return session_->facts.total_changes; }
 int64_t Connection::last_insert_rowid() const { return session_->facts.last_insert_rowid; }
 
-Transaction::Transaction(Connection& connection, Mode mode) : session_(connection.session_) { session_->begin(mode == Mode::Immediate); }
+Transaction::Transaction(Connection& connection, Mode mode) : session_(connection.session_) {
+  session_->begin(mode == Mode::Immediate);
+}
 
 Transaction::~Transaction() {
   if (session_) session_->undo_all();
@@ -101,8 +111,10 @@ Appender::Appender(Connection& connection, std::string_view table, const std::ve
 Appender::~Appender() = default;
 
 void Appender::append_row(std::span<const ValueView> row) {
-  // A constraint's ON CONFLICT ROLLBACK can end the transaction, and later rows must not then commit one by one.
-  if (!insert_ || !session_->transaction.is_explicit()) fail(ErrorCode::Misuse, "the appender's transaction has ended");
+  // A constraint's ON CONFLICT ROLLBACK can end the transaction, and later rows must not then commit one by
+  // one.
+  if (!insert_ || !session_->transaction.is_explicit())
+    fail(ErrorCode::Misuse, "the appender's transaction has ended");
   if (std::ssize(row) != insert_->parameter_count()) {
     fail(ErrorCode::Misuse, "the row has {} values for {} columns", row.size(), insert_->parameter_count());
   }

@@ -36,27 +36,35 @@ std::string definition_of(std::string_view name, std::vector<plan::Output> colum
 class SchemaChange {
  public:
   SchemaChange(Session& session, exec::Context& context)
-      : session_(session), context_(context), before_(session.schema_in(*context.view)), editor_(session.transaction, *before_) {}
+      : session_(session),
+        context_(context),
+        before_(session.schema_in(*context.view)),
+        editor_(session.transaction, *before_) {}
 
   void create(const sql::CreateTable& definition) {
     check_name(definition, false);
     if (!definition.select) {
       // Checked on the tree as it was parsed, so that an error's offset is one in the user's text.
-      plan::compile_rules(catalog::describe_table({before_, &definition}), environment_of(session_, context_, before_));
+      plan::compile_rules(catalog::describe_table({before_, &definition}),
+                          environment_of(session_, context_, before_));
       editor_.create_table(definition.sql);
       return;
     }
-    const plan::QueryPtr query = plan::Binder(*before_, functions::builtin_library()).bind_select(*definition.select);
-    const catalog::Table& table = editor_.create_table(definition_of(definition.name.name.text, query->outputs));
+    const plan::QueryPtr query =
+        plan::Binder(*before_, functions::builtin_library()).bind_select(*definition.select);
+    const catalog::Table& table =
+        editor_.create_table(definition_of(definition.name.name.text, query->outputs));
     run(editor_.schema(), [&](plan::Program& program) { program.compile_insert(table, *definition.select); });
   }
 
   void create(const sql::CreateIndex& definition) {
     const sql::Name& name = definition.table;
-    if (before_->find_view(name.text) != nullptr) fail_at(name.offset, ErrorCode::Sql, "views may not be indexed");
+    if (before_->find_view(name.text) != nullptr)
+      fail_at(name.offset, ErrorCode::Sql, "views may not be indexed");
     const catalog::Table* table = before_->find_table(name.text);
     if (table == nullptr) fail_at(name.offset, ErrorCode::Sql, "no such table: main.{}", name.text);
-    if (is_reserved(table->name)) fail_at(name.offset, ErrorCode::Sql, "table {} may not be indexed", table->name);
+    if (is_reserved(table->name))
+      fail_at(name.offset, ErrorCode::Sql, "table {} may not be indexed", table->name);
     check_name(definition, true);
     catalog::describe_index(definition, *table);
     exec::build_index(context_, session_.transaction, *table, editor_.create_index(definition, *table));
@@ -73,12 +81,17 @@ class SchemaChange {
     const catalog::Entry* entry = before_->find_entry(name.text);
     const catalog::Table* table = before_->find_table(name.text);
     const bool drops_relation = drop.kind == sql::Drop::Kind::Table || drop.kind == sql::Drop::Kind::View;
-    if (drops_relation && table != nullptr && is_reserved(table->name)) fail_at(name.offset, ErrorCode::Sql, "table {} may not be dropped", table->name);
+    if (drops_relation && table != nullptr && is_reserved(table->name))
+      fail_at(name.offset, ErrorCode::Sql, "table {} may not be dropped", table->name);
     if (drops_relation && entry != nullptr && entry->type != "index" && entry->type != type_of(drop.kind)) {
-      fail_at(name.offset, ErrorCode::Sql, "use DROP {} to delete {} {}", table != nullptr ? "TABLE" : "VIEW", entry->type, entry->name);
+      fail_at(name.offset, ErrorCode::Sql, "use DROP {} to delete {} {}", table != nullptr ? "TABLE" : "VIEW",
+              entry->type, entry->name);
     }
-    if (entry == nullptr || entry->type != type_of(drop.kind)) fail_at(name.offset, ErrorCode::Sql, "no such {}: {}", type_of(drop.kind), name.text);
-    if (entry->sql.empty()) fail_at(name.offset, ErrorCode::Sql, "index associated with UNIQUE or PRIMARY KEY constraint cannot be dropped");
+    if (entry == nullptr || entry->type != type_of(drop.kind))
+      fail_at(name.offset, ErrorCode::Sql, "no such {}: {}", type_of(drop.kind), name.text);
+    if (entry->sql.empty())
+      fail_at(name.offset, ErrorCode::Sql,
+              "index associated with UNIQUE or PRIMARY KEY constraint cannot be dropped");
     if (table != nullptr) release_rows(*table);
     editor_.drop(name.text);
   }
@@ -88,20 +101,25 @@ class SchemaChange {
  private:
   void check_name(const sql::Create& definition, bool is_index) const {
     const sql::Name& name = definition.name.name;
-    if (definition.is_temporary) fail_at(name.offset, ErrorCode::Unsupported, "temporary tables and views are not supported");
+    if (definition.is_temporary)
+      fail_at(name.offset, ErrorCode::Unsupported, "temporary tables and views are not supported");
     plan::check_schema_name(definition.name);
-    if (is_reserved(name.text)) fail_at(name.offset, ErrorCode::Sql, "object name reserved for internal use: {}", name.text);
+    if (is_reserved(name.text))
+      fail_at(name.offset, ErrorCode::Sql, "object name reserved for internal use: {}", name.text);
     const catalog::Entry* existing = before_->find_entry(name.text);
     if (existing == nullptr) return;
-    if ((existing->type == "index") == is_index) fail_at(name.offset, ErrorCode::Sql, "{} {} already exists", existing->type, name.text);
-    fail_at(name.offset, ErrorCode::Sql, "there is already {} named {}", is_index ? "a table" : "an index", name.text);
+    if ((existing->type == "index") == is_index)
+      fail_at(name.offset, ErrorCode::Sql, "{} {} already exists", existing->type, name.text);
+    fail_at(name.offset, ErrorCode::Sql, "there is already {} named {}", is_index ? "a table" : "an index",
+            name.text);
   }
 
   template <typename Compile>
   void run(std::shared_ptr<const catalog::Schema> schema, const Compile& compile) {
     plan::Program program(environment_of(session_, context_, std::move(schema)), nullptr);
     // The program's operators must leave the context's list before they are destroyed.
-    const std::unique_ptr<exec::Context, void (*)(exec::Context*)> ending(&context_, [](exec::Context* context) { context->end_run(); });
+    const std::unique_ptr<exec::Context, void (*)(exec::Context*)> ending(
+        &context_, [](exec::Context* context) { context->end_run(); });
     compile(program);
     int64_t changes = 0;
     run_mutation(session_, program, changes);
@@ -114,8 +132,10 @@ class SchemaChange {
 
   /// Foreign keys see a dropped table's rows as deleted.
   void release_rows(const catalog::Table& table) {
-    const bool has_children = std::ranges::any_of(before_->references_to(table), [&](const auto& reference) { return reference.child != &table; });
-    if (session_.enforces_foreign_keys && (has_children || session_.deferred_violations > 0)) run_delete(sql::quote_identifier(table.name));
+    const bool has_children = std::ranges::any_of(
+        before_->references_to(table), [&](const auto& reference) { return reference.child != &table; });
+    if (session_.enforces_foreign_keys && (has_children || session_.deferred_violations > 0))
+      run_delete(sql::quote_identifier(table.name));
     if (!table.is_autoincrement) return;
     std::string literal;
     for (const char c : table.name) literal.append(c == '\'' ? 2 : 1, c);
@@ -130,8 +150,10 @@ class SchemaChange {
 
 }  // namespace
 
-plan::Environment environment_of(Session& session, exec::Context& context, std::shared_ptr<const catalog::Schema> schema) {
-  return {context, session.transaction, std::move(schema), functions::builtin_library(), session.enforces_foreign_keys};
+plan::Environment environment_of(Session& session, exec::Context& context,
+                                 std::shared_ptr<const catalog::Schema> schema) {
+  return {context, session.transaction, std::move(schema), functions::builtin_library(),
+          session.enforces_foreign_keys};
 }
 
 void run_mutation(Session& session, plan::Program& program, int64_t& changes) {
@@ -144,7 +166,8 @@ void run_mutation(Session& session, plan::Program& program, int64_t& changes) {
     program.mutation().run(changes);
   } catch (...) {
     // OR FAIL keeps the rows so far, but not if they break a foreign key.
-    if (writes.failure == sql::OnConflict::Fail && writes.immediate_violations > 0) writes.failure = sql::OnConflict::Abort;
+    if (writes.failure == sql::OnConflict::Fail && writes.immediate_violations > 0)
+      writes.failure = sql::OnConflict::Abort;
     if (writes.failure == sql::OnConflict::Fail) session.deferred_violations = writes.deferred_violations;
     throw;
   }

@@ -9,8 +9,10 @@ Session::Session(std::shared_ptr<txn::Engine> engine, bool is_read_only)
 
 void Session::check_schema(const storage::View& view) {
   const storage::LogPosition position = transaction.position();
-  const bool may_differ = transaction.engine().replica().last_catalog_change() > std::min(position, schema_checked_at_);
-  if (schema_checked_at_ == 0 || (may_differ && catalog::read_setting(view, catalog::Setting::SchemaVersion) != schema_->version)) {
+  const bool may_differ =
+      transaction.engine().replica().last_catalog_change() > std::min(position, schema_checked_at_);
+  if (schema_checked_at_ == 0 ||
+      (may_differ && catalog::read_setting(view, catalog::Setting::SchemaVersion) != schema_->version)) {
     schema_ = std::make_shared<const catalog::Schema>(catalog::Schema::load(view));
   }
   schema_checked_at_ = position;

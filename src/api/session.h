@@ -41,8 +41,8 @@ class Session {
   void release_savepoint(std::string_view name);
   void roll_back_to_savepoint(std::string_view name);
 
-  /// Runs `write()` as one statement, which `before` shows the start of. Outside a transaction it commits too. If
-  /// `write()` throws, `failure()` says how much to undo.
+  /// Runs `write()` as one statement, which `before` shows the start of. Outside a transaction it commits
+  /// too. If `write()` throws, `failure()` says how much to undo.
   template <typename Write, typename Failure>
   void run_write(storage::View& before, const Write& write, const Failure& failure) {
     begin_writing();

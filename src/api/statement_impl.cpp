@@ -13,19 +13,22 @@ bool is_any(const sql::Statement& statement) {
 void refuse_unsupported(const sql::ParsedStatement& parsed) {
   const sql::Statement& statement = *parsed.statement;
   const auto* begin = std::get_if<sql::Begin>(&statement);
-  const char* feature = parsed.explain == sql::Explain::Program                         ? "EXPLAIN without QUERY PLAN"
+  const char* feature = parsed.explain == sql::Explain::Program ? "EXPLAIN without QUERY PLAN"
                         : begin != nullptr && begin->mode == sql::Begin::Mode::Concurrent ? "BEGIN CONCURRENT"
-                        : is_any<sql::CreateTrigger>(statement)                         ? "CREATE TRIGGER"
-                        : is_any<sql::CreateVirtualTable>(statement)                    ? "CREATE VIRTUAL TABLE"
-                        : is_any<sql::AlterTable>(statement)                            ? "ALTER TABLE"
-                        : is_any<sql::Attach, sql::Detach>(statement)                   ? "attaching databases"
-                        : is_any<sql::Vacuum>(statement)                                ? "VACUUM"
-                                                                                        : nullptr;
+                        : is_any<sql::CreateTrigger>(statement)                           ? "CREATE TRIGGER"
+                        : is_any<sql::CreateVirtualTable>(statement)  ? "CREATE VIRTUAL TABLE"
+                        : is_any<sql::AlterTable>(statement)          ? "ALTER TABLE"
+                        : is_any<sql::Attach, sql::Detach>(statement) ? "attaching databases"
+                        : is_any<sql::Vacuum>(statement)              ? "VACUUM"
+                                                                      : nullptr;
   if (feature != nullptr) fail(ErrorCode::Unsupported, "{} is not supported", feature);
-  if (is_any<sql::CreateView>(statement) && parsed.parameter_count != 0) fail(ErrorCode::Sql, "parameters are not allowed in views");
+  if (is_any<sql::CreateView>(statement) && parsed.parameter_count != 0)
+    fail(ErrorCode::Sql, "parameters are not allowed in views");
 }
 
-bool has_plan(const sql::Statement& statement) { return is_any<sql::Select, sql::Insert, sql::Update, sql::Delete>(statement); }
+bool has_plan(const sql::Statement& statement) {
+  return is_any<sql::Select, sql::Insert, sql::Update, sql::Delete>(statement);
+}
 
 }  // namespace
 
@@ -63,7 +66,8 @@ int StatementImpl::parameter_index(std::string_view name) const {
 }
 
 std::unique_ptr<plan::Program> StatementImpl::compile(std::vector<plan::PlanLine>* lines) {
-  auto program = std::make_unique<plan::Program>(environment_of(*session_, context_, session_->schema_in(lease_.view)), lines);
+  auto program = std::make_unique<plan::Program>(
+      environment_of(*session_, context_, session_->schema_in(lease_.view)), lines);
   std::visit(
       [&](const auto& statement) {
         if constexpr (requires { program->compile(statement); }) program->compile(statement);
@@ -74,7 +78,8 @@ std::unique_ptr<plan::Program> StatementImpl::compile(std::vector<plan::PlanLine
 
 inline void StatementImpl::refresh_program() {
   if (program_ && program_->schema() == session_->schema_in(lease_.view) &&
-      program_->enforces_foreign_keys() == session_->enforces_foreign_keys && !program_->statistics().has_shifted(lease_.view)) [[likely]] {
+      program_->enforces_foreign_keys() == session_->enforces_foreign_keys &&
+      !program_->statistics().has_shifted(lease_.view)) [[likely]] {
     return;
   }
   recompile();
@@ -104,7 +109,8 @@ Batch StatementImpl::next_batch() {
   }
   try {
     session_->transaction.check_lease(lease_);
-    if (const size_t size = rows_->next(std::exchange(want_, kBatchRows))) return {columns_.data(), columns_.size(), size};
+    if (const size_t size = rows_->next(std::exchange(want_, kBatchRows)))
+      return {columns_.data(), columns_.size(), size};
   } catch (...) {
     end_run();
     throw;
@@ -160,7 +166,8 @@ void StatementImpl::explain() {
   if (has_plan(*parsed_.statement)) session_->transaction.glance(lease_, [&] { compile(&lines); });
   std::vector<Value> values;
   for (size_t i = 0; i < lines.size(); ++i) {
-    for (const ValueView value : std::initializer_list<ValueView>{i + 1, lines[i].parent, 0, lines[i].detail}) values.emplace_back(value);
+    for (const ValueView value : std::initializer_list<ValueView>{i + 1, lines[i].parent, 0, lines[i].detail})
+      values.emplace_back(value);
   }
   show(std::move(values));
 }
@@ -183,9 +190,12 @@ void StatementImpl::run_command() {
   } else if (is_schema_change(statement)) {
     // Programs run CREATE ... IF NOT EXISTS at every start, which should not have to wait for the write lock.
     bool is_done = false;
-    session.transaction.glance(lease_, [&] { is_done = is_already_so(statement, *session.schema_in(lease_.view)); });
+    session.transaction.glance(lease_,
+                               [&] { is_done = is_already_so(statement, *session.schema_in(lease_.view)); });
     if (is_done) return;
-    session.run_write(lease_.view, [&] { change_schema(session, context_, statement); }, [] { return sql::OnConflict::Abort; });
+    session.run_write(
+        lease_.view, [&] { change_schema(session, context_, statement); },
+        [] { return sql::OnConflict::Abort; });
   }
   // ANALYZE and REINDEX have nothing to do: statistics and indexes are always current.
 }
@@ -203,7 +213,9 @@ void StatementImpl::show(std::vector<Value> values) {
 
 // The public class. It is defined here so that each call reaches the code above without a further jump.
 
-void Batch::throw_no_such_column(size_t index) { fail(ErrorCode::Range, "no column {} in the current row", index); }
+void Batch::throw_no_such_column(size_t index) {
+  fail(ErrorCode::Range, "no column {} in the current row", index);
+}
 
 Statement::Statement(std::unique_ptr<StatementImpl> impl) : impl_(std::move(impl)) {}
 Statement::Statement(Statement&&) noexcept = default;
@@ -216,7 +228,9 @@ Statement& Statement::bind(int index, ValueView value) {
   return *this;
 }
 
-Statement& Statement::bind(std::string_view name, ValueView value) { return bind(impl_->parameter_index(name), value); }
+Statement& Statement::bind(std::string_view name, ValueView value) {
+  return bind(impl_->parameter_index(name), value);
+}
 
 void Statement::clear_bindings() {
   for (int index = 1; index <= parameter_count(); ++index) bind(index, {});
@@ -243,7 +257,8 @@ void Statement::reset() {
 size_t Statement::column_count() const { return impl_->column_names().size(); }
 
 std::string_view Statement::column_name(size_t index) const {
-  if (index >= column_count()) fail(ErrorCode::Range, "no column {}: the result has {}", index, column_count());
+  if (index >= column_count())
+    fail(ErrorCode::Range, "no column {}: the result has {}", index, column_count());
   return impl_->column_names()[index];
 }
 

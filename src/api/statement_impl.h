@@ -18,7 +18,8 @@ class StatementImpl {
       fail_no_parameter(index);
     }
     // The value may be one of this statement's own results.
-    if (value.has_bytes()) value = {value.type(), parameter_bytes_[static_cast<size_t>(index) - 1].assign(value.bytes())};
+    if (value.has_bytes())
+      value = {value.type(), parameter_bytes_[static_cast<size_t>(index) - 1].assign(value.bytes())};
     reset();
     context_.parameters[static_cast<size_t>(index) - 1].set_constant(value);
   }
@@ -42,7 +43,8 @@ class StatementImpl {
   class Bytes {
    public:
     std::string_view assign(std::string_view bytes) {
-      if (bytes.size() >= buffer_.size() || (bytes.data() >= buffer_.data() && bytes.data() < buffer_.data() + buffer_.size())) {
+      if (bytes.size() >= buffer_.size() ||
+          (bytes.data() >= buffer_.data() && bytes.data() < buffer_.data() + buffer_.size())) {
         buffer_ = std::string(bytes) + '\0';
       } else {
         copy_bytes(buffer_.data(), bytes.data(), bytes.size());

@@ -22,8 +22,8 @@ int compare_values(ValueView left, ValueView right, Collation collation = Collat
 uint64_t hash_value(ValueView value, Collation collation = Collation::Binary);
 
 inline uint64_t hash_integer(int64_t value) {
-  const auto product = static_cast<__uint128_t>(static_cast<uint64_t>(value) ^ 0x2d358dccaa6c78a5U) *
-                       0x9e3779b97f4a7c15U;
+  const auto product =
+      static_cast<__uint128_t>(static_cast<uint64_t>(value) ^ 0x2d358dccaa6c78a5U) * 0x9e3779b97f4a7c15U;
   return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
 }
 

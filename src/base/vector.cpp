@@ -71,8 +71,8 @@ ValueView* Vector::widen(size_t rows) {
     // Backwards, because each value overwrites the numbers at twice its position.
     for (size_t row = rows; row-- > 0;) {
       const ValueView value = nulls_ != nullptr && nulls_[row] != 0 ? ValueView()
-                              : layout_ == Layout::Integers         ? ValueView(load<int64_t>(bytes + row * 8))
-                                                                    : ValueView(load<double>(bytes + row * 8));
+                              : layout_ == Layout::Integers ? ValueView(load<int64_t>(bytes + row * 8))
+                                                            : ValueView(load<double>(bytes + row * 8));
       store(bytes + row * sizeof(ValueView), value);
     }
     layout_ = Layout::Values;

@@ -29,7 +29,11 @@ const Table& schema_table() {
 }
 
 std::vector<ValueView> Entry::to_row() const {
-  return {type, name, table_name, static_cast<int64_t>(tree), sql.empty() ? ValueView() : ValueView(sql),
+  return {type,
+          name,
+          table_name,
+          static_cast<int64_t>(tree),
+          sql.empty() ? ValueView() : ValueView(sql),
           ValueView::blob(stored_ids)};
 }
 
@@ -38,7 +42,8 @@ int64_t read_setting(const storage::View& view, Setting setting) {
   Arena arena;
   const storage::ColumnRead read{0, {}, &value};
   const storage::Key key = storage::Key::of_rowid(static_cast<int64_t>(setting));
-  return storage::fetch_row(view.tree(storage::TreeId::Settings), key, {&read, 1}, arena) ? value[0].integer() : 0;
+  return storage::fetch_row(view.tree(storage::TreeId::Settings), key, {&read, 1}, arena) ? value[0].integer()
+                                                                                          : 0;
 }
 
 Schema Schema::load(const storage::View& view) {
@@ -123,13 +128,15 @@ void Schema::add(Entry entry) {
   if (entry.type == "table") {
     Table table = describe_table(parse_definition<sql::CreateTable>(entry.sql));
     table.tree = entry.tree;
-    for (size_t i = 0; i < table.columns.size(); ++i) table.columns[i].stored_id = skerry::load<uint16_t>(&entry.stored_ids.at(2 * i));
+    for (size_t i = 0; i < table.columns.size(); ++i)
+      table.columns[i].stored_id = skerry::load<uint16_t>(&entry.stored_ids.at(2 * i));
     object.table = std::make_shared<const Table>(std::move(table));
   } else if (entry.type == "view") {
     object.view = parse_definition<sql::CreateView>(entry.sql);
   } else if (entry.type == "index") {
     Table& table = copy_table_for_change(entry.table_name);
-    if (!entry.sql.empty()) table.indexes.push_back(describe_index(*parse_definition<sql::CreateIndex>(entry.sql), table));
+    if (!entry.sql.empty())
+      table.indexes.push_back(describe_index(*parse_definition<sql::CreateIndex>(entry.sql), table));
     for (Index& index : table.indexes) {
       if (index.name == entry.name) index.tree = entry.tree;
     }
@@ -142,7 +149,8 @@ void Schema::add(Entry entry) {
 
 void Schema::remove(const Entry& entry) {
   if (entry.type == "index") {
-    std::erase_if(copy_table_for_change(entry.table_name).indexes, [&](const Index& index) { return index.name == entry.name; });
+    std::erase_if(copy_table_for_change(entry.table_name).indexes,
+                  [&](const Index& index) { return index.name == entry.name; });
   }
   objects_.erase(ascii_lower(entry.name));
 }

@@ -31,8 +31,8 @@ SchemaEditor::SchemaEditor(txn::Transaction& transaction, const Schema& schema)
 }
 
 TreeId SchemaEditor::create_tree(const storage::TreeShape& shape) {
-  const int64_t id =
-      std::max(read_setting(transaction_.view(), Setting::LastTreeId) + 1, static_cast<int64_t>(TreeId::FirstUser));
+  const int64_t id = std::max(read_setting(transaction_.view(), Setting::LastTreeId) + 1,
+                              static_cast<int64_t>(TreeId::FirstUser));
   if (id > UINT32_MAX) fail(ErrorCode::Full, "too many tables and indexes have been created in this file");
   write_setting(transaction_, Setting::LastTreeId, id);
   transaction_.shape_tree(static_cast<TreeId>(id), shape);
@@ -40,7 +40,8 @@ TreeId SchemaEditor::create_tree(const storage::TreeShape& shape) {
 }
 
 void SchemaEditor::add(Entry entry) {
-  entry.rowid = transaction_.largest_rowid(TreeId::Catalog, transaction_.view().tree(TreeId::Catalog)).value_or(0) + 1;
+  entry.rowid =
+      transaction_.largest_rowid(TreeId::Catalog, transaction_.view().tree(TreeId::Catalog)).value_or(0) + 1;
   transaction_.put(TreeId::Catalog, Key::of_rowid(entry.rowid), entry.to_row());
   schema_->add(std::move(entry));
 }
@@ -54,9 +55,11 @@ void SchemaEditor::remove(const Entry& entry) {
 const Table& SchemaEditor::create_table(std::string_view sql) {
   const Table table = describe_table(parse_definition<sql::CreateTable>(sql));
   Entry entry{0, "table", table.name, table.name, create_tree(table.shape()), std::string(sql)};
-  for (const Column& column : table.columns) storage::append_struct(entry.stored_ids, static_cast<uint16_t>(column.stored_id));
+  for (const Column& column : table.columns)
+    storage::append_struct(entry.stored_ids, static_cast<uint16_t>(column.stored_id));
   add(std::move(entry));
-  for (const Index& index : table.indexes) add({0, "index", index.name, table.name, create_tree(kIndexShape), {}});
+  for (const Index& index : table.indexes)
+    add({0, "index", index.name, table.name, create_tree(kIndexShape), {}});
   if (table.is_autoincrement && schema_->find_table(kSequenceTableName) == nullptr) {
     create_table("CREATE TABLE sqlite_sequence(name,seq)");
   }

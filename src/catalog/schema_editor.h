@@ -9,7 +9,8 @@ namespace skerry::catalog {
 
 void write_setting(txn::Transaction& transaction, Setting setting, int64_t value);
 
-/// Changes the catalog's rows and the set of trees within a write statement, and a copy of the schema to match.
+/// Changes the catalog's rows and the set of trees within a write statement, and a copy of the schema to
+/// match.
 class SchemaEditor {
  public:
   SchemaEditor(txn::Transaction& transaction, const Schema& schema);

@@ -39,7 +39,8 @@ class TableDescriber {
     for (const sql::Constraint& constraint : definition.constraints) {
       if (constraint.kind == Kind::NotNull) column.not_null = &constraint;
       if (constraint.kind == Kind::Default) column.default_value = &constraint;
-      if (constraint.kind == Kind::Collate) column.collation = collation_named(constraint.text, constraint.offset);
+      if (constraint.kind == Kind::Collate)
+        column.collation = collation_named(constraint.text, constraint.offset);
     }
     table_.columns.push_back(std::move(column));
   }
@@ -87,7 +88,8 @@ class TableDescriber {
 
   Index& add_unique_index(const sql::Constraint& constraint) {
     Index index;
-    for (const sql::OrderTerm& term : constraint.key) index.columns.push_back(describe_key_term(term, table_));
+    for (const sql::OrderTerm& term : constraint.key)
+      index.columns.push_back(describe_key_term(term, table_));
     for (Index& twin : table_.indexes) {
       const auto same = [](const IndexColumn& a, const IndexColumn& b) {
         return a.column == b.column && a.collation == b.collation;
@@ -109,7 +111,8 @@ class TableDescriber {
     ForeignKey key{{}, &definition};
     for (const sql::Name& name : definition.columns) {
       const std::optional<size_t> column = table_.find_column(name.text);
-      if (!column) fail_at(name.offset, ErrorCode::Sql, "unknown column \"{}\" in foreign key definition", name.text);
+      if (!column)
+        fail_at(name.offset, ErrorCode::Sql, "unknown column \"{}\" in foreign key definition", name.text);
       key.columns.push_back(*column);
     }
     table_.foreign_keys.push_back(std::move(key));
@@ -140,7 +143,8 @@ Collation collation_named(std::string_view name, size_t offset) {
 
 Table describe_table(std::shared_ptr<const sql::CreateTable> definition) {
   const sql::Name& name = definition->name.name;
-  if (definition->is_without_rowid) fail_at(name.offset, ErrorCode::Unsupported, "WITHOUT ROWID tables are not supported");
+  if (definition->is_without_rowid)
+    fail_at(name.offset, ErrorCode::Unsupported, "WITHOUT ROWID tables are not supported");
   if (definition->is_strict) fail_at(name.offset, ErrorCode::Unsupported, "STRICT tables are not supported");
   Table table;
   table.name = name.text;
@@ -149,7 +153,8 @@ Table describe_table(std::shared_ptr<const sql::CreateTable> definition) {
   for (const sql::ColumnDefinition& column : definition->columns) {
     for (const sql::Constraint& constraint : column.constraints) describer.add_constraint(constraint, true);
   }
-  for (const sql::Constraint& constraint : definition->constraints) describer.add_constraint(constraint, false);
+  for (const sql::Constraint& constraint : definition->constraints)
+    describer.add_constraint(constraint, false);
   for (size_t i = 0; i < table.columns.size(); ++i) {
     if (table.is_rowid(i)) continue;
     table.columns[i].stored_id = table.absent_values.size();
@@ -160,7 +165,8 @@ Table describe_table(std::shared_ptr<const sql::CreateTable> definition) {
 }
 
 Index describe_index(const sql::CreateIndex& definition, const Table& table) {
-  if (definition.where) fail_at(definition.where->offset, ErrorCode::Unsupported, "partial indexes are not supported");
+  if (definition.where)
+    fail_at(definition.where->offset, ErrorCode::Unsupported, "partial indexes are not supported");
   Index index;
   index.name = definition.name.name.text;
   index.is_unique = definition.is_unique;

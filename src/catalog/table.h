@@ -17,7 +17,8 @@ struct Column {
   std::string type;
   Affinity affinity = Affinity::Blob;
   Collation collation = Collation::Binary;
-  /// Its place in stored rows, which never changes. Unused for the row id's alias, which is stored as the key.
+  /// Its place in stored rows, which never changes. Unused for the row id's alias, which is stored as the
+  /// key.
   size_t stored_id = 0;
   /// These point into Table::definition, and may be null.
   const sql::Constraint* not_null = nullptr;

@@ -23,7 +23,8 @@ class CallState {
     picked_columns_ = addresses_of(picked_);
     if (call.is_distinct) {
       seen_ = std::make_unique<KeyTable>(context, std::vector{call.collation}, "an aggregate with DISTINCT");
-      seen_in_group_ = std::make_unique<KeyTable>(context, std::vector{call.collation, Collation::Binary}, "an aggregate with DISTINCT");
+      seen_in_group_ = std::make_unique<KeyTable>(context, std::vector{call.collation, Collation::Binary},
+                                                  "an aggregate with DISTINCT");
     }
   }
 
@@ -177,7 +178,8 @@ struct Partial {
     groups.absorb(other.groups, [&](const uint32_t* from, const uint32_t* into, size_t count) {
       fit_accumulators();
       for (size_t i = 0; i < calls.size(); ++i) {
-        if (calls[i].accumulator() != nullptr) calls[i].accumulator()->merge(*other.calls[i].accumulator(), from, into, count);
+        if (calls[i].accumulator() != nullptr)
+          calls[i].accumulator()->merge(*other.calls[i].accumulator(), from, into, count);
       }
     });
   }
@@ -218,7 +220,8 @@ class Aggregate final : public Relay {
         result.groups.read_row_counts(groups, count, out_[column++]);
       }
     }
-    for (size_t i = 0; i < spec_.bare_columns.size(); ++i) result.leaders.read(i, groups, count, out_[column++]);
+    for (size_t i = 0; i < spec_.bare_columns.size(); ++i)
+      result.leaders.read(i, groups, count, out_[column++]);
     return count;
   }
 
@@ -250,7 +253,8 @@ class Aggregate final : public Relay {
 
   void consume_in_parallel(size_t lanes) {
     for (const auto& table : partials_[0]->lane.join_tables) table->build();
-    while (partials_.size() < lanes) partials_.push_back(std::make_unique<Partial>(context_, spec_, spec_.make_lane()));
+    while (partials_.size() < lanes)
+      partials_.push_back(std::make_unique<Partial>(context_, spec_, spec_.make_lane()));
     for (size_t i = 0; i < lanes; ++i) {
       if (i > 0) {
         partials_[i]->clear();

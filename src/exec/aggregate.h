@@ -22,7 +22,8 @@ struct AggregateCall {
 /// One thread's copy of the operators that feed an aggregation.
 struct Lane {
   Stream input;
-  /// Set if the lane can share its work: the scan that drives it, and the join tables that must be built first.
+  /// Set if the lane can share its work: the scan that drives it, and the join tables that must be built
+  /// first.
   TableScan* scan = nullptr;
   std::vector<std::shared_ptr<JoinTable>> join_tables;
 };
@@ -31,8 +32,8 @@ struct Aggregation {
   /// The input's leading columns are the keys.
   std::vector<Collation> key_collations;
   std::vector<AggregateCall> calls;
-  /// Columns whose values come from one row of each group: the first, or else the first in `leader_order`, which
-  /// is how a lone min() or max() picks the row.
+  /// Columns whose values come from one row of each group: the first, or else the first in `leader_order`,
+  /// which is how a lone min() or max() picks the row.
   std::vector<size_t> bare_columns;
   std::optional<SortKey> leader_order;
   /// Of the groups. Empty if nobody can see it.

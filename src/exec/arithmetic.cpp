@@ -9,8 +9,8 @@ namespace {
 
 constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
 
-// A rule's `integers` returns false if the result is no integer. Its `reals`, if it has one, then decides, and
-// returns NaN for NULL.
+// A rule's `integers` returns false if the result is no integer. Its `reals`, if it has one, then decides,
+// and returns NaN for NULL.
 
 struct Add {
   static bool integers(int64_t a, int64_t b, int64_t& out) { return !__builtin_add_overflow(a, b, &out); }
@@ -80,8 +80,8 @@ ValueView apply(ValueView a, ValueView b) {
     return Rule::reals(a.to_real(), b.to_real());
   } else {
     if (!Rule::integers(a.to_integer(), b.to_integer(), result)) return {};
-    const bool is_real =
-        std::is_same_v<Rule, Remainder> && (to_number(a).type() == Type::Real || to_number(b).type() == Type::Real);
+    const bool is_real = std::is_same_v<Rule, Remainder> &&
+                         (to_number(a).type() == Type::Real || to_number(b).type() == Type::Real);
     return is_real ? ValueView(static_cast<double>(result)) : ValueView(result);
   }
 }

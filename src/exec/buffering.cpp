@@ -37,7 +37,8 @@ class Ordered : public Relay {
 
 class Sort final : public Ordered {
  public:
-  Sort(Context& context, Stream input, std::vector<SortKey> keys, size_t output_count, std::shared_ptr<const RowLimit> limit)
+  Sort(Context& context, Stream input, std::vector<SortKey> keys, size_t output_count,
+       std::shared_ptr<const RowLimit> limit)
       : Ordered(context, output_count),
         input_(std::move(input)),
         keys_(std::move(keys)),
@@ -76,11 +77,18 @@ class Sort final : public Ordered {
     const Vector& column = *input_.columns[first.column];
     const ValueView bound = rows_.column(first.column)[last];
     const auto narrow = [&](const auto* numbers, auto edge) {
-      rows = {out, rows.filter(out, [&](size_t row) { return first.is_descending ? numbers[row] >= edge : numbers[row] <= edge; }), size};
+      rows = {out,
+              rows.filter(out,
+                          [&](size_t row) {
+                            return first.is_descending ? numbers[row] >= edge : numbers[row] <= edge;
+                          }),
+              size};
     };
     if (column.nulls() == nullptr && !column.is_constant()) {
-      if (column.layout() == Layout::Integers && bound.type() == Type::Integer) narrow(column.integers(), bound.integer());
-      if (column.layout() == Layout::Reals && bound.type() == Type::Real) narrow(column.reals(), bound.real());
+      if (column.layout() == Layout::Integers && bound.type() == Type::Integer)
+        narrow(column.integers(), bound.integer());
+      if (column.layout() == Layout::Reals && bound.type() == Type::Real)
+        narrow(column.reals(), bound.real());
     }
     return rows.filter(out, [&](size_t row) {
       for (const SortKey& key : keys_) {
@@ -149,7 +157,9 @@ class SetOperations final : public Ordered {
 class Distinct final : public Relay {
  public:
   Distinct(Context& context, Stream input, std::vector<Collation> collations)
-      : Relay(input.columns.size()), input_(std::move(input)), table_(context, std::move(collations), "DISTINCT") {}
+      : Relay(input.columns.size()),
+        input_(std::move(input)),
+        table_(context, std::move(collations), "DISTINCT") {}
 
   void open() override {
     table_.clear();
@@ -157,7 +167,8 @@ class Distinct final : public Relay {
   }
   size_t next(size_t want) override {
     for (; const size_t size = input_.source->next(want); want = more_than(want)) {
-      table_.insert(ColumnSpan(input_.columns).first(table_.collations().size()), size, numbers_.reserve(size));
+      table_.insert(ColumnSpan(input_.columns).first(table_.collations().size()), size,
+                    numbers_.reserve(size));
       const std::span<const uint32_t> added = table_.added_rows();
       if (added.empty()) continue;
       for (size_t i = 0; i < out_.size(); ++i) out_[i].gather(*input_.columns[i], added.data(), added.size());
@@ -232,7 +243,8 @@ Stream make_distinct(Context& context, Stream input, std::vector<Collation> coll
   return Relay::make<Distinct>(context, std::move(input), std::move(collations));
 }
 
-Stream make_set_operations(Context& context, std::vector<SetOperand> operands, std::vector<Collation> collations) {
+Stream make_set_operations(Context& context, std::vector<SetOperand> operands,
+                           std::vector<Collation> collations) {
   return Relay::make<SetOperations>(context, std::move(operands), std::move(collations));
 }
 

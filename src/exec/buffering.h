@@ -8,8 +8,8 @@
 
 namespace skerry::exec {
 
-/// Passes on the first `output_count` columns. With a `limit`, which a Limit above evaluates, it keeps only the
-/// rows that can be reached.
+/// Passes on the first `output_count` columns. With a `limit`, which a Limit above evaluates, it keeps only
+/// the rows that can be reached.
 Stream make_sort(Context& context, Stream input, std::vector<SortKey> keys, size_t output_count,
                  std::shared_ptr<const RowLimit> limit);
 
@@ -23,7 +23,8 @@ struct SetOperand {
   SetOperation operation;
   Stream input;
 };
-Stream make_set_operations(Context& context, std::vector<SetOperand> operands, std::vector<Collation> collations);
+Stream make_set_operations(Context& context, std::vector<SetOperand> operands,
+                           std::vector<Collation> collations);
 
 /// A result that is computed once in a run, as far as any of its readers has asked.
 class SharedResult {

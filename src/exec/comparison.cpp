@@ -35,7 +35,8 @@ class Compare final : public Expression {
       });
     }
     int64_t* out = out_.start_integers(rows.size);
-    with_number_test(a, b, [&](auto test) { rows.for_each([&](size_t row) { out[row] = test(row) ? 1 : 0; }); });
+    with_number_test(a, b,
+                     [&](auto test) { rows.for_each([&](size_t row) { out[row] = test(row) ? 1 : 0; }); });
     inherit_nulls(out_, a, rows);
     inherit_nulls(out_, b, rows);
     return out_;
@@ -58,7 +59,8 @@ class Compare final : public Expression {
       with_number_test(a, b, [&](auto test) { kept = rows.filter(out, test); });
     }
     for (const uint8_t* nulls : {a.nulls(), b.nulls()}) {
-      if (nulls != nullptr) kept = Rows{out, kept, rows.size}.filter(out, [=](size_t row) { return nulls[row] == 0; });
+      if (nulls != nullptr)
+        kept = Rows{out, kept, rows.size}.filter(out, [=](size_t row) { return nulls[row] == 0; });
     }
     return kept;
   }
@@ -80,13 +82,16 @@ class Compare final : public Expression {
   void with_number_test(const Vector& left, const Vector& right, const Use& use) const {
     with_numbers(left, [&](auto a) {
       with_numbers(right, [&](auto b) {
-        use([a, b, comparison = comparison_](size_t row) { return accepts(comparison, order_of(a[row], b[row])); });
+        use([a, b, comparison = comparison_](size_t row) {
+          return accepts(comparison, order_of(a[row], b[row]));
+        });
       });
     });
   }
 
   /// A whole column against a constant is a test for a range.
-  std::optional<size_t> select_by_kernel(const Vector& column, const Vector& constant, Rows rows, uint32_t* out) const {
+  std::optional<size_t> select_by_kernel(const Vector& column, const Vector& constant, Rows rows,
+                                         uint32_t* out) const {
     if (rows.selection != nullptr || rows.count < kFewestRowsForKernel || column.is_constant() ||
         !constant.is_constant() || comparison_ == Comparison::NotEqual) {
       return std::nullopt;
@@ -96,7 +101,8 @@ class Compare final : public Expression {
     const bool takes_equal = accepts(comparison_, 0);
     const ValueView bound = constant[0];
     if (column.layout() == Layout::Integers) {
-      if (bound.type() != Type::Integer || bound.integer() == INT64_MIN || bound.integer() == INT64_MAX) return std::nullopt;
+      if (bound.type() != Type::Integer || bound.integer() == INT64_MIN || bound.integer() == INT64_MAX)
+        return std::nullopt;
       const int64_t step = takes_equal ? 0 : 1;
       return select_between(column.integers(), rows.count, takes_less ? INT64_MIN : bound.integer() + step,
                             takes_greater ? INT64_MAX : bound.integer() - step, out);
@@ -105,7 +111,8 @@ class Compare final : public Expression {
     const double real = bound.to_real();
     if (std::isinf(real) || compare_values(real, bound) != 0) return std::nullopt;
     const double edge = takes_equal ? real : std::nextafter(real, takes_less ? -kInfinity : kInfinity);
-    return select_between(column.reals(), rows.count, takes_less ? -kInfinity : edge, takes_greater ? kInfinity : edge, out);
+    return select_between(column.reals(), rows.count, takes_less ? -kInfinity : edge,
+                          takes_greater ? kInfinity : edge, out);
   }
 
   Comparison comparison_;
@@ -123,8 +130,9 @@ class Is final : public Expression {
   const Vector& evaluate(Rows rows) override {
     const Vector& a = left_->evaluate(rows);
     const Vector& b = right_->evaluate(rows);
-    return compute_rows(out_, rows, a.is_constant() && b.is_constant(),
-                        [&](size_t row) { return ValueView(compare_values(a[row], b[row], collation_) == 0); });
+    return compute_rows(out_, rows, a.is_constant() && b.is_constant(), [&](size_t row) {
+      return ValueView(compare_values(a[row], b[row], collation_) == 0);
+    });
   }
 
  private:
@@ -136,7 +144,8 @@ class Is final : public Expression {
 
 }  // namespace
 
-ExpressionPtr make_comparison(Comparison comparison, Collation collation, ExpressionPtr left, ExpressionPtr right) {
+ExpressionPtr make_comparison(Comparison comparison, Collation collation, ExpressionPtr left,
+                              ExpressionPtr right) {
   return std::make_unique<Compare>(comparison, collation, std::move(left), std::move(right));
 }
 

@@ -40,7 +40,8 @@ class Junction final : public Expression {
 
   size_t select(Rows rows, uint32_t* out) override {
     if (is_and_) {
-      for (size_t i = 0; i < operands_.size() && rows.count != 0; ++i) rows = rows.only(out, operands_[i]->select(rows, out));
+      for (size_t i = 0; i < operands_.size() && rows.count != 0; ++i)
+        rows = rows.only(out, operands_[i]->select(rows, out));
       return rows.count;
     }
     Rows failing = rows;

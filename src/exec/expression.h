@@ -20,7 +20,9 @@ struct Rows {
   size_t size;
 
   static Rows all(size_t size) { return {nullptr, size, size}; }
-  Rows only(const uint32_t* positions, size_t kept) const { return {kept == size ? nullptr : positions, kept, size}; }
+  Rows only(const uint32_t* positions, size_t kept) const {
+    return {kept == size ? nullptr : positions, kept, size};
+  }
   size_t first() const { return selection != nullptr ? selection[0] : 0; }
 
   template <typename Visit>
@@ -95,10 +97,27 @@ size_t run_until_error(size_t size, std::exception_ptr& postponed, const Work& w
   return row;
 }
 
-enum class Arithmetic : uint8_t { Add, Subtract, Multiply, Divide, Remainder, BitAnd, BitOr, ShiftLeft, ShiftRight };
+enum class Arithmetic : uint8_t {
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Remainder,
+  BitAnd,
+  BitOr,
+  ShiftLeft,
+  ShiftRight
+};
 
 /// Each bit accepts one outcome: less, equal, greater.
-enum class Comparison : uint8_t { Less = 1, Equal = 2, LessEqual = 3, Greater = 4, NotEqual = 5, GreaterEqual = 6 };
+enum class Comparison : uint8_t {
+  Less = 1,
+  Equal = 2,
+  LessEqual = 3,
+  Greater = 4,
+  NotEqual = 5,
+  GreaterEqual = 6
+};
 
 /// The same test with the operands swapped.
 constexpr Comparison mirrored(Comparison comparison) {
@@ -109,7 +128,8 @@ constexpr Comparison mirrored(Comparison comparison) {
 ExpressionPtr make_reference(const Vector& vector);
 ExpressionPtr make_constant(ValueView value);
 ExpressionPtr make_arithmetic(Arithmetic operation, ExpressionPtr left, ExpressionPtr right);
-ExpressionPtr make_comparison(Comparison comparison, Collation collation, ExpressionPtr left, ExpressionPtr right);
+ExpressionPtr make_comparison(Comparison comparison, Collation collation, ExpressionPtr left,
+                              ExpressionPtr right);
 /// Equality under which NULL is a value like any other.
 ExpressionPtr make_is(Collation collation, ExpressionPtr left, ExpressionPtr right);
 ExpressionPtr make_is_null(ExpressionPtr operand, bool wants_null);

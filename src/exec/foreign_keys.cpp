@@ -19,12 +19,15 @@ size_t place_in(std::span<const size_t> positions, size_t position) {
 
 /// Whether the index starts with exactly these columns, in any order, each under `collation_of(its place)`.
 template <typename CollationOf>
-bool starts_with(const catalog::Index& index, std::span<const size_t> positions, const CollationOf& collation_of) {
+bool starts_with(const catalog::Index& index, std::span<const size_t> positions,
+                 const CollationOf& collation_of) {
   if (index.columns.size() < positions.size()) return false;
   const auto leading = std::span(index.columns).first(positions.size());
   for (size_t i = 0; i < positions.size(); ++i) {
     const auto column = std::ranges::find(leading, positions[i], &catalog::IndexColumn::column);
-    if (column == leading.end() || column->collation != collation_of(i) || place_in(positions, positions[i]) != i) return false;
+    if (column == leading.end() || column->collation != collation_of(i) ||
+        place_in(positions, positions[i]) != i)
+      return false;
   }
   return true;
 }
@@ -39,13 +42,15 @@ std::unique_ptr<ForeignKeys> ForeignKeys::of(WriteContext& writes, const catalog
   if (!writes.enforces_foreign_keys) return nullptr;
   auto keys = std::make_unique<ForeignKeys>(writes);
   for (const catalog::ForeignKey& key : table.foreign_keys) keys->to_parents_.push_back({&table, &key});
-  for (const auto& [child, key] : writes.schema.references_to(table)) keys->from_children_.push_back({child, key});
+  for (const auto& [child, key] : writes.schema.references_to(table))
+    keys->from_children_.push_back({child, key});
   return keys->to_parents_.empty() && keys->from_children_.empty() ? nullptr : std::move(keys);
 }
 
 bool ForeignKeys::has_actions() const {
   return std::ranges::any_of(from_children_, [](const Link& link) {
-    return link.key->definition->on_delete > Action::Restrict || link.key->definition->on_update > Action::Restrict;
+    return link.key->definition->on_delete > Action::Restrict ||
+           link.key->definition->on_update > Action::Restrict;
   });
 }
 
@@ -76,7 +81,8 @@ void ForeignKeys::resolve(Link& link) const {
     fail(ErrorCode::Sql, "foreign key mismatch - \"{}\" referencing \"{}\"", link.child->name, parent->name);
   }
 
-  // A child's value counts as the parent's column would store it. An index helps only if that changes nothing.
+  // A child's value counts as the parent's column would store it. An index helps only if that changes
+  // nothing.
   bool stores_alike = true;
   for (size_t i = 0; i < columns.size(); ++i) {
     const Affinity wanted = parent->columns[columns[i]].affinity;
@@ -112,16 +118,19 @@ bool ForeignKeys::is_orphan(Link& link, const Row& child) {
   return !rowid || !storage::fetch_row(view.tree(link.parent->tree), Key::of_rowid(*rowid), {}, arena_);
 }
 
-bool ForeignKeys::changes_parent_key(Link& link, const Row* old, const Row* row, const Assigned* assigned) const {
+bool ForeignKeys::changes_parent_key(Link& link, const Row* old, const Row* row,
+                                     const Assigned* assigned) const {
   resolve(link);
   return assigned == nullptr || std::ranges::any_of(link.parent_columns, [&](size_t position) {
-           return assigned->has(position) &&
-                  compare_values((*old)[position], (*row)[position], link.parent->columns[position].collation) != 0;
+           return assigned->has(position) && compare_values((*old)[position], (*row)[position],
+                                                            link.parent->columns[position].collation) != 0;
          });
 }
 
-/// `self` is the row being written, as the table now has it. It is left out if it is counted as a child anyway.
-std::vector<int64_t> ForeignKeys::children_of(const Link& link, const Row& parent, const Assigned* assigned, const Row& self) {
+/// `self` is the row being written, as the table now has it. It is left out if it is counted as a child
+/// anyway.
+std::vector<int64_t> ForeignKeys::children_of(const Link& link, const Row& parent, const Assigned* assigned,
+                                              const Row& self) {
   std::vector<int64_t> children;
   if (has_null(parent, link.parent_columns)) return children;
   const storage::View& view = writes_.transaction.view();
@@ -129,7 +138,8 @@ std::vector<int64_t> ForeignKeys::children_of(const Link& link, const Row& paren
   if (link.child_index != nullptr) {
     key_.clear();
     for (const catalog::IndexColumn& column : std::span(link.child_index->columns).first(columns.size())) {
-      storage::append_key_value(key_, parent[link.parent_columns[place_in(columns, column.column)]], column.collation, column.is_descending);
+      storage::append_key_value(key_, parent[link.parent_columns[place_in(columns, column.column)]],
+                                column.collation, column.is_descending);
     }
     const storage::TreeView index = view.tree(link.child_index->tree);
     storage::TreeScanner scanner;
@@ -140,9 +150,11 @@ std::vector<int64_t> ForeignKeys::children_of(const Link& link, const Row& paren
       children.resize(children.size() + count);
       scanner.read_trailing_rowids(&children[children.size() - count]);
     }
-  } else if (columns.size() == 1 && link.child->is_rowid(columns[0]) && parent[link.parent_columns[0]].is_number()) {
+  } else if (columns.size() == 1 && link.child->is_rowid(columns[0]) &&
+             parent[link.parent_columns[0]].is_number()) {
     const std::optional<int64_t> rowid = integer_equal_to(parent[link.parent_columns[0]]);
-    if (rowid && storage::fetch_row(view.tree(link.child->tree), Key::of_rowid(*rowid), {}, arena_)) children.push_back(*rowid);
+    if (rowid && storage::fetch_row(view.tree(link.child->tree), Key::of_rowid(*rowid), {}, arena_))
+      children.push_back(*rowid);
   } else {
     TableReader(*link.child, link.key->columns).scan(view, [&](const Row& child) {
       arena_.clear();
@@ -154,13 +166,16 @@ std::vector<int64_t> ForeignKeys::children_of(const Link& link, const Row& paren
       children.push_back(child.back().integer());
     });
   }
-  if (link.child == link.parent && assigned != nullptr && assigned->has_any(columns)) std::erase(children, self.back().integer());
+  if (link.child == link.parent && assigned != nullptr && assigned->has_any(columns))
+    std::erase(children, self.back().integer());
   return children;
 }
 
 void ForeignKeys::before_write(const Row* old, const Row* row, const Assigned* assigned) {
   for (Link& link : to_parents_) {
-    if (old == nullptr || violations(link) <= 0 || (assigned != nullptr && !assigned->has_any(link.key->columns))) continue;
+    if (old == nullptr || violations(link) <= 0 ||
+        (assigned != nullptr && !assigned->has_any(link.key->columns)))
+      continue;
     if (is_orphan(link, *old)) --violations(link);
   }
   for (Link& link : from_children_) {
@@ -190,8 +205,10 @@ void ForeignKeys::after_write(const Row* old, const Row* row, const Assigned* as
   }
 }
 
-void ForeignKeys::act(const Link& link, Action action, std::span<const int64_t> children, const Row* new_parent) {
-  if (action == Action::Restrict && !children.empty()) fail(ErrorCode::Constraint, "FOREIGN KEY constraint failed");
+void ForeignKeys::act(const Link& link, Action action, std::span<const int64_t> children,
+                      const Row* new_parent) {
+  if (action == Action::Restrict && !children.empty())
+    fail(ErrorCode::Constraint, "FOREIGN KEY constraint failed");
   if (writes_.cascade_depth == kDeepestCascade) {
     fail(ErrorCode::TooBig, "foreign key actions are nested too deeply: the limit is {}", kDeepestCascade);
   }

@@ -4,8 +4,8 @@
 
 namespace skerry::exec {
 
-/// The foreign keys from and to one table. As in SQLite, a write counts the orphans that it makes and mends, and
-/// the count must be back at zero when the statement or the transaction ends.
+/// The foreign keys from and to one table. As in SQLite, a write counts the orphans that it makes and mends,
+/// and the count must be back at zero when the statement or the transaction ends.
 class ForeignKeys {
  public:
   /// Null if there is nothing to enforce.
@@ -36,8 +36,10 @@ class ForeignKeys {
   int64_t& violations(const Link& link) const;
   bool is_orphan(Link& link, const Row& child);
   bool changes_parent_key(Link& link, const Row* old, const Row* row, const Assigned* assigned) const;
-  std::vector<int64_t> children_of(const Link& link, const Row& parent, const Assigned* assigned, const Row& self);
-  void act(const Link& link, sql::ForeignKeyAction action, std::span<const int64_t> children, const Row* new_parent);
+  std::vector<int64_t> children_of(const Link& link, const Row& parent, const Assigned* assigned,
+                                   const Row& self);
+  void act(const Link& link, sql::ForeignKeyAction action, std::span<const int64_t> children,
+           const Row* new_parent);
 
   WriteContext& writes_;
   std::vector<Link> to_parents_;

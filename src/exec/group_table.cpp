@@ -41,11 +41,13 @@ uint32_t* GroupTable::number_rows(ColumnSpan keys, size_t count) {
   if (direct_count_ == 0) {
     table_.insert(keys, count, numbers);
   } else if (const Vector& key = *keys[0];
-             !is_plain_integers(key) || !offsets_within(key.integers(), count, direct_base_, direct_count_, numbers)) {
+             !is_plain_integers(key) ||
+             !offsets_within(key.integers(), count, direct_base_, direct_count_, numbers)) {
     uint32_t* strays = stray_rows_.reserve(count);
     const size_t stray_count = Rows::all(count).filter(strays, [&](size_t row) {
       const std::optional<int64_t> integer = integer_equal_to(key[row]);
-      const uint64_t offset = integer ? static_cast<uint64_t>(*integer) - static_cast<uint64_t>(direct_base_) : UINT64_MAX;
+      const uint64_t offset =
+          integer ? static_cast<uint64_t>(*integer) - static_cast<uint64_t>(direct_base_) : UINT64_MAX;
       numbers[row] = static_cast<uint32_t>(offset);
       return offset >= direct_count_;
     });
@@ -88,7 +90,8 @@ const uint32_t* GroupTable::add_rows(ColumnSpan keys, size_t count) {
   return groups;
 }
 
-void GroupTable::absorb(const GroupTable& other, const std::function<void(const uint32_t*, const uint32_t*, size_t)>& merge) {
+void GroupTable::absorb(const GroupTable& other,
+                        const std::function<void(const uint32_t*, const uint32_t*, size_t)>& merge) {
   std::vector<uint32_t> groups;
   other.list({}, groups);
   std::vector<Vector> keys(table_.collations().size());
@@ -113,17 +116,21 @@ void GroupTable::list(std::span<const SortKey> order, std::vector<uint32_t>& gro
   for (uint32_t& group : groups) group += direct_count_;
   const size_t stray_count = groups.size();
   groups.resize(stray_count + direct_count_ + 1);
-  const size_t direct = Rows::all(direct_count_).filter(&groups[stray_count], [&](size_t group) { return row_counts_[group] != 0; });
+  const size_t direct = Rows::all(direct_count_).filter(&groups[stray_count], [&](size_t group) {
+    return row_counts_[group] != 0;
+  });
   groups.resize(stray_count + direct);
   if (order.empty()) return;
   const auto middle = groups.begin() + static_cast<ptrdiff_t>(stray_count);
   if (order[0].is_descending) std::reverse(middle, groups.end());
-  std::inplace_merge(groups.begin(), middle, groups.end(),
-                     [&](uint32_t a, uint32_t b) { return order[0].compare(single_key(a), single_key(b)) < 0; });
+  std::inplace_merge(groups.begin(), middle, groups.end(), [&](uint32_t a, uint32_t b) {
+    return order[0].compare(single_key(a), single_key(b)) < 0;
+  });
 }
 
 ValueView GroupTable::single_key(uint32_t group) const {
-  return group < direct_count_ ? ValueView(direct_base_ + group) : table_.keys().column(0)[group - direct_count_];
+  return group < direct_count_ ? ValueView(direct_base_ + group)
+                               : table_.keys().column(0)[group - direct_count_];
 }
 
 void GroupTable::read_keys(const uint32_t* groups, size_t count, std::span<Vector> out) const {

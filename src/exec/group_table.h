@@ -9,9 +9,9 @@ namespace skerry::exec {
 
 /// Numbers the groups of an aggregation, and counts their rows.
 ///
-/// If the first full batch of a single key holds integers of a narrow range, a key in and around that range is
-/// its own group number, less a base. Such direct groups need no look-up and no sorting, and exist only once they
-/// have a row. All other keys are numbered after them by a KeyTable.
+/// If the first full batch of a single key holds integers of a narrow range, a key in and around that range
+/// is its own group number, less a base. Such direct groups need no look-up and no sorting, and exist only
+/// once they have a row. All other keys are numbered after them by a KeyTable.
 class GroupTable {
  public:
   GroupTable(Context& context, std::vector<Collation> collations);
@@ -24,7 +24,8 @@ class GroupTable {
   /// Returns each row's group, or null if there are no keys and so one group.
   const uint32_t* add_rows(ColumnSpan keys, size_t count);
   /// Adds the groups of `other`, and tells `merge(from, into, count)` where they went.
-  void absorb(const GroupTable& other, const std::function<void(const uint32_t*, const uint32_t*, size_t)>& merge);
+  void absorb(const GroupTable& other,
+              const std::function<void(const uint32_t*, const uint32_t*, size_t)>& merge);
 
   /// The groups that exist, in `order` if that is not empty.
   void list(std::span<const SortKey> order, std::vector<uint32_t>& groups) const;

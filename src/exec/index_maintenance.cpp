@@ -16,7 +16,8 @@ using storage::Key;
 /// Adds keys to an index in sorted runs, which are far cheaper to insert and to merge than scattered keys.
 class IndexLoader {
  public:
-  IndexLoader(Context& context, txn::Transaction& transaction, const catalog::Table& table, const catalog::Index& index)
+  IndexLoader(Context& context, txn::Transaction& transaction, const catalog::Table& table,
+              const catalog::Index& index)
       : transaction_(transaction),
         table_(table),
         index_(index),
@@ -26,7 +27,8 @@ class IndexLoader {
   }
 
   void add(const Row& row) {
-    const bool must_be_unique = encode_index_prefix(key_, index_, [&](size_t position) { return row[position]; });
+    const bool must_be_unique =
+        encode_index_prefix(key_, index_, [&](size_t position) { return row[position]; });
     const size_t unique_bytes = must_be_unique ? key_.size() : 0;
     storage::append_key_rowid(key_, row.back().integer());
     fields_[0].set_constant(ValueView::blob(key_));
@@ -48,8 +50,11 @@ class IndexLoader {
         __builtin_prefetch(run_.column(0).values()[order[i + kAhead]].bytes().data());
       }
       const std::string_view key = run_.column(0)[order[i]].bytes();
-      const std::string_view prefix = index_.is_unique ? key.substr(0, static_cast<size_t>(run_.column(1)[order[i]].integer())) : "";
-      if (!prefix.empty() && (previous.starts_with(prefix) || (has_flushed_ && storage::first_rowid_with_prefix(transaction_.view().tree(index_.tree), prefix)))) {
+      const std::string_view prefix =
+          index_.is_unique ? key.substr(0, static_cast<size_t>(run_.column(1)[order[i]].integer())) : "";
+      if (!prefix.empty() && (previous.starts_with(prefix) ||
+                              (has_flushed_ && storage::first_rowid_with_prefix(
+                                                   transaction_.view().tree(index_.tree), prefix)))) {
         fail(ErrorCode::Constraint, "UNIQUE constraint failed: {}", qualified_column_names(table_, index_));
       }
       transaction_.put(index_.tree, Key::of_bytes(key), {});
@@ -94,7 +99,8 @@ void check_table(const storage::View& view, const catalog::Table& table, const R
     ++rows;
     const int64_t rowid = row.back().integer();
     for (size_t i = 0; i < table.columns.size(); ++i) {
-      if (table.columns[i].not_null != nullptr && row[i].is_null()) report("NULL value in " + table.name + "." + table.columns[i].name);
+      if (table.columns[i].not_null != nullptr && row[i].is_null())
+        report("NULL value in " + table.name + "." + table.columns[i].name);
     }
     for (size_t i = 0; i < indexes.size(); ++i) {
       const catalog::Index& index = table.indexes[i];
@@ -116,7 +122,8 @@ void check_table(const storage::View& view, const catalog::Table& table, const R
 
 }  // namespace
 
-void build_index(Context& context, txn::Transaction& transaction, const catalog::Table& table, const catalog::Index& index) {
+void build_index(Context& context, txn::Transaction& transaction, const catalog::Table& table,
+                 const catalog::Index& index) {
   // A context of its own, since the loader does not live until the statement's run ends.
   Context own_context(context.budget, context.session);
   IndexLoader loader(own_context, transaction, table, index);
@@ -131,7 +138,8 @@ std::vector<std::string> check_integrity(const storage::View& view, const storag
   std::vector<std::string> faults = storage::verify_checkpoint(written, *view.cache);
   faults.resize(std::min(faults.size(), most_faults));
   const auto report = [&](std::string fault) {
-    if (faults.size() < most_faults && std::ranges::count(faults, fault) == 0) faults.push_back(std::move(fault));
+    if (faults.size() < most_faults && std::ranges::count(faults, fault) == 0)
+      faults.push_back(std::move(fault));
   };
   for (const catalog::Table* table : schema.tables()) {
     try {

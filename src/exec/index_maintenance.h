@@ -12,10 +12,11 @@
 namespace skerry::exec {
 
 /// Fills a new index from the rows in `context.view`, within a write statement.
-void build_index(Context& context, txn::Transaction& transaction, const catalog::Table& table, const catalog::Index& index);
+void build_index(Context& context, txn::Transaction& transaction, const catalog::Table& table,
+                 const catalog::Index& index);
 
-/// Checks every page of `written`, and in `view` each index and NOT NULL constraint against its table. Returns
-/// at most `most_faults` faults.
+/// Checks every page of `written`, and in `view` each index and NOT NULL constraint against its table.
+/// Returns at most `most_faults` faults.
 std::vector<std::string> check_integrity(const storage::View& view, const storage::Checkpoint& written,
                                          const catalog::Schema& schema, size_t most_faults);
 

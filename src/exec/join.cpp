@@ -114,7 +114,8 @@ class LeftJoin final : public Join {
     }
     Rows rows = Rows::all(candidates_);
     if (condition_.test) {
-      for (size_t i = 0; i < condition_.sources.size(); ++i) condition_.copies[i].gather(*condition_.sources[i], positions, candidates_);
+      for (size_t i = 0; i < condition_.sources.size(); ++i)
+        condition_.copies[i].gather(*condition_.sources[i], positions, candidates_);
       uint32_t* passing = passing_.reserve(candidates_);
       rows = {passing, condition_.test->select(rows, passing), candidates_};
     }
@@ -135,7 +136,8 @@ class LeftJoin final : public Join {
       }
       const Vector& values = *matched_[i];
       out.start_as(values.layout(), count);
-      for (size_t row = 0; row < count; ++row) out.set(row, rights[row] == kNone ? ValueView() : values[rights[row]], count);
+      for (size_t row = 0; row < count; ++row)
+        out.set(row, rights[row] == kNone ? ValueView() : values[rights[row]], count);
     }
   }
 
@@ -216,7 +218,8 @@ class HashMatcher final : public Matcher {
       rows.for_each([&](size_t row) { cursors[row] = (*key)[row].is_null() ? kNone : cursors[row]; });
     }
     if (table_->next_row_.empty()) return;
-    rows.for_each([&](size_t row) { cursors[row] = cursors[row] == kNone ? kNone : table_->first_row_[cursors[row]]; });
+    rows.for_each(
+        [&](size_t row) { cursors[row] = cursors[row] == kNone ? kNone : table_->first_row_[cursors[row]]; });
   }
 
   size_t next(size_t limit, uint32_t* input_positions) override {
@@ -288,7 +291,8 @@ void JoinTable::build() {
     next_row_.clear();
   } else {
     first_row_.assign(keys_.size(), kNone);
-    for (auto row = static_cast<uint32_t>(values_.size()); row-- > 0;) next_row_[row] = std::exchange(first_row_[next_row_[row]], row);
+    for (auto row = static_cast<uint32_t>(values_.size()); row-- > 0;)
+      next_row_[row] = std::exchange(first_row_[next_row_[row]], row);
   }
   run_ = context_.run;
 }

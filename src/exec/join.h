@@ -38,14 +38,15 @@ Stream make_left_join(Stream input, MatcherPtr matcher, JoinCondition condition)
 /// The matches of keys that depend on no input.
 Stream make_lone_match(MatcherPtr matcher);
 
-/// Runs `seek`, which draws on `matcher` through make_lone_match(), unless the keys of this run make `scan`, which
-/// has the same rows, the quicker.
+/// Runs `seek`, which draws on `matcher` through make_lone_match(), unless the keys of this run make `scan`,
+/// which has the same rows, the quicker.
 Stream make_seek_or_scan(Stream seek, Matcher& matcher, Stream scan);
 
 /// The stored side of a hash join. With no keys, every row matches. Once built, threads may share it.
 class JoinTable final : public Releasable {
  public:
-  /// The input's columns are the keys and then the values. `is_fixed` if it gives the same rows throughout a run.
+  /// The input's columns are the keys and then the values. `is_fixed` if it gives the same rows throughout a
+  /// run.
   JoinTable(Context& context, Stream input, std::vector<Collation> collations, bool is_fixed);
 
   void invalidate_unless_fixed() {

@@ -62,8 +62,8 @@ void KeyTable::insert(ColumnSpan columns, size_t count, uint32_t* numbers) {
             added_.push_back(static_cast<uint32_t>(row));
             slot = hash << 32 | (stored + added_.size());
           } else if (const size_t number = static_cast<uint32_t>(slot) - 1;
-                     slot >> 32 != hash ||
-                     !(number < stored ? equals_stored(row, number) : equals_row(row, added_[number - stored]))) {
+                     slot >> 32 != hash || !(number < stored ? equals_stored(row, number)
+                                                             : equals_row(row, added_[number - stored]))) {
             continue;
           }
           numbers[row] = static_cast<uint32_t>(slot) - 1;
@@ -88,7 +88,8 @@ void KeyTable::find(ColumnSpan columns, Rows rows, uint32_t* numbers) const {
         if (row + kSlotsAhead < rows.size) __builtin_prefetch(&slots_[numbers[row + kSlotsAhead] & mask]);
         const uint64_t hash = numbers[row];
         uint64_t slot = slots_[hash & mask];
-        for (size_t index = hash; slot != 0 && (slot >> 32 != hash || !equals_stored(row, static_cast<uint32_t>(slot) - 1));) {
+        for (size_t index = hash;
+             slot != 0 && (slot >> 32 != hash || !equals_stored(row, static_cast<uint32_t>(slot) - 1));) {
           slot = slots_[++index & mask];
         }
         numbers[row] = static_cast<uint32_t>(slot) - 1;
@@ -99,7 +100,8 @@ void KeyTable::find(ColumnSpan columns, Rows rows, uint32_t* numbers) const {
 
 template <typename Use>
 void KeyTable::with_equality(ColumnSpan columns, const Use& use) const {
-  if (columns.size() == 1 && is_plain_integers(*columns[0]) && (size() == 0 || is_plain_integers(keys_.column(0)))) {
+  if (columns.size() == 1 && is_plain_integers(*columns[0]) &&
+      (size() == 0 || is_plain_integers(keys_.column(0)))) {
     const int64_t* batch = columns[0]->integers();
     const int64_t* stored = keys_.column(0).integers();
     use([=](size_t row, size_t number) { return batch[row] == stored[number]; },
@@ -112,7 +114,8 @@ void KeyTable::with_equality(ColumnSpan columns, const Use& use) const {
     }
     return true;
   };
-  use([&](size_t row, size_t number) { return equals(row, [&](size_t i) { return keys_.column(i)[number]; }); },
+  use([&](size_t row,
+          size_t number) { return equals(row, [&](size_t i) { return keys_.column(i)[number]; }); },
       [&](size_t row, size_t other) { return equals(row, [&](size_t i) { return (*columns[i])[other]; }); });
 }
 
@@ -180,10 +183,11 @@ bool KeyTable::widen_dense_range(const Vector& column, size_t count) {
   const int64_t old_end = dense_base_ + old_size;
   if (lowest >= dense_base_ && highest < old_end) return true;
 
-  // The array has to be cleared, so it must not be much larger than the input; nor much larger than a hash table,
-  // once it is large at all.
+  // The array has to be cleared, so it must not be much larger than the input; nor much larger than a hash
+  // table, once it is large at all.
   const auto range = static_cast<size_t>(std::max(highest + 1, old_end) - std::min(lowest, dense_base_));
-  if (range > 128 * rows_seen_ || range > std::max<size_t>(size_t{1} << 20, 8 * (size() + count))) return false;
+  if (range > 128 * rows_seen_ || range > std::max<size_t>(size_t{1} << 20, 8 * (size() + count)))
+    return false;
   const int64_t below = lowest < dense_base_ ? dense_base_ - lowest + old_size / 4 : 0;
   const int64_t above = highest >= old_end ? highest + 1 - old_end + old_size / 4 : 0;
   dense_.insert(dense_.begin(), static_cast<size_t>(below), kMissing);
@@ -217,7 +221,8 @@ bool KeyTable::insert_dense(const Vector& column, size_t count, uint32_t* number
 }
 
 void KeyTable::find_dense(const Vector& column, Rows rows, uint32_t* numbers) const {
-  const auto look_up = [dense = dense_.data(), size = dense_.size(), base = static_cast<uint64_t>(dense_base_)](int64_t key) {
+  const auto look_up = [dense = dense_.data(), size = dense_.size(),
+                        base = static_cast<uint64_t>(dense_base_)](int64_t key) {
     const uint64_t offset = static_cast<uint64_t>(key) - base;
     return offset < size ? dense[offset] : kMissing;
   };

@@ -32,7 +32,8 @@ class RowMutation : public Mutation {
 
   /// False if an earlier row's side effects have removed this one.
   bool load_old(size_t index) {
-    for (size_t i = 0; i < spec_.old_positions.size(); ++i) old_[spec_.old_positions[i]] = (*spec_.input.columns[i])[index];
+    for (size_t i = 0; i < spec_.old_positions.size(); ++i)
+      old_[spec_.old_positions[i]] = (*spec_.input.columns[i])[index];
     if (table_.rowid_alias) old_[*table_.rowid_alias] = old_.back();
     return !rereads_ || writer_.fetch(old_.back().integer(), old_, arena_);
   }
@@ -56,7 +57,9 @@ class RowMutation : public Mutation {
 class Sequence {
  public:
   Sequence(WriteContext& writes, const catalog::Table& table)
-      : writes_(writes), name_(table.name), sequences_(*writes.schema.find_table(catalog::kSequenceTableName)) {
+      : writes_(writes),
+        name_(table.name),
+        sequences_(*writes.schema.find_table(catalog::kSequenceTableName)) {
     TableReader(sequences_).scan(writes.transaction.view(), [&](const Row& row) {
       if (rowid_ || compare_values(row[0], name_) != 0) return;
       rowid_ = row.back().integer();
@@ -84,7 +87,8 @@ class Insert final : public RowMutation {
  public:
   Insert(WriteContext& writes, MutationSpec spec) : RowMutation(writes, std::move(spec)) {
     for (size_t position = 0; position < table_.columns.size(); ++position) {
-      if (!table_.is_rowid(position) && std::ranges::count(spec_.new_positions, position) == 0) omitted_.push_back(position);
+      if (!table_.is_rowid(position) && std::ranges::count(spec_.new_positions, position) == 0)
+        omitted_.push_back(position);
     }
   }
 
@@ -118,7 +122,8 @@ class Insert final : public RowMutation {
 
 class Update final : public RowMutation {
  public:
-  Update(WriteContext& writes, MutationSpec spec) : RowMutation(writes, std::move(spec)), assigned_(table_, spec_.new_positions) {}
+  Update(WriteContext& writes, MutationSpec spec)
+      : RowMutation(writes, std::move(spec)), assigned_(table_, spec_.new_positions) {}
 
   void run(int64_t& changes) override {
     for_each_row(changes, [&](size_t index) {

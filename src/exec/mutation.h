@@ -5,8 +5,8 @@
 
 namespace skerry::exec {
 
-/// INSERT, UPDATE or DELETE. Its input reads the database as it was before the statement, so it never meets the
-/// statement's own writes.
+/// INSERT, UPDATE or DELETE. Its input reads the database as it was before the statement, so it never meets
+/// the statement's own writes.
 class Mutation {
  public:
   virtual ~Mutation() = default;
@@ -17,8 +17,8 @@ class Mutation {
 struct MutationSpec {
   const catalog::Table* table;
   sql::OnConflict policy = sql::OnConflict::Default;
-  /// Its columns are the old values at `old_positions`, and then the new ones for `new_positions`. Both name the
-  /// row id by Table::rowid_position().
+  /// Its columns are the old values at `old_positions`, and then the new ones for `new_positions`. Both name
+  /// the row id by Table::rowid_position().
   Stream input{};
   std::vector<size_t> old_positions{};
   std::vector<size_t> new_positions{};

@@ -29,7 +29,8 @@ auto with_numbers(const Vector& vector, const Use& use) {
     return vector.is_constant() ? use(NumberConstant<int64_t>{vector.integers()[0]})
                                 : use(NumberArray<int64_t>{vector.integers()});
   }
-  return vector.is_constant() ? use(NumberConstant<double>{vector.reals()[0]}) : use(NumberArray<double>{vector.reals()});
+  return vector.is_constant() ? use(NumberConstant<double>{vector.reals()[0]})
+                              : use(NumberArray<double>{vector.reals()});
 }
 
 /// Makes the rows of `out` NULL where those of `operand`, which has_numbers(), are.

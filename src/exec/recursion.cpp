@@ -65,7 +65,8 @@ class Recursive final : public Relay {
   auto comes_later() const {
     return [this](const QueuedRow& a, const QueuedRow& b) {
       for (const SortKey& key : spec_.queue_order) {
-        if (const int order = key.compare(a.values[key.column], b.values[key.column]); order != 0) return order > 0;
+        if (const int order = key.compare(a.values[key.column], b.values[key.column]); order != 0)
+          return order > 0;
       }
       return a.sequence > b.sequence;
     };

@@ -48,7 +48,8 @@ void RowBuffer::show(size_t first_row, std::span<Vector> out, size_t first_colum
   for (size_t i = 0; i < out.size(); ++i) out[i].refer_to(columns_[first_column + i], first_row);
 }
 
-void RowBuffer::gather(const uint32_t* positions, size_t count, std::span<Vector> out, size_t first_column) const {
+void RowBuffer::gather(const uint32_t* positions, size_t count, std::span<Vector> out,
+                       size_t first_column) const {
   for (size_t i = 0; i < out.size(); ++i) out[i].gather(columns_[first_column + i], positions, count);
 }
 

@@ -18,10 +18,13 @@ void append_term(std::string& key, ValueView value, const catalog::IndexColumn& 
 /// Yields the row ids that a Seek selects for each row of a batch. Those of a row id seek may not exist.
 class RowidFinder {
  public:
-  RowidFinder(const storage::TreeView& table, Seek seek) : table_(table), seek_(std::move(seek)), terms_(seek_.equalities.size()) {
-    const bool has_sets = std::ranges::any_of(seek_.equalities, [](const KeyTerm& term) { return term.members != nullptr; });
+  RowidFinder(const storage::TreeView& table, Seek seek)
+      : table_(table), seek_(std::move(seek)), terms_(seek_.equalities.size()) {
+    const bool has_sets =
+        std::ranges::any_of(seek_.equalities, [](const KeyTerm& term) { return term.members != nullptr; });
     is_plain_rowid_ = seek_.index == nullptr && !terms_.empty() && !has_sets;
-    is_unique_ = seek_.index != nullptr && seek_.index->is_unique && terms_.size() == seek_.index->columns.size() &&
+    is_unique_ = seek_.index != nullptr && seek_.index->is_unique &&
+                 terms_.size() == seek_.index->columns.size() &&
                  std::ranges::none_of(seek_.equalities, &KeyTerm::matches_null);
   }
 
@@ -83,11 +86,12 @@ class RowidFinder {
     return count;
   }
 
- /// After start(1): roughly how many stored rows there are to find.
+  /// After start(1): roughly how many stored rows there are to find.
   uint64_t estimate_rows() {
     if (seek_.index == nullptr || end_row_ == 0) return 0;
     uint64_t combinations = 1;
-    for (const TermState& term : terms_) combinations *= std::clamp<size_t>(term.members.size(), 1, UINT16_MAX);
+    for (const TermState& term : terms_)
+      combinations *= std::clamp<size_t>(term.members.size(), 1, UINT16_MAX);
     row_ = 0;
     if (encode_equalities()) open_key_range();
     if (!std::exchange(is_scanning_, false)) return 0;
@@ -148,7 +152,9 @@ class RowidFinder {
     if (lower_ == nullptr && upper_ == nullptr) {
       upper_key_.push_back(storage::kAbovePrefix);
     } else {
-      if ((lower_ != nullptr && (*lower_)[row_].is_null()) || (upper_ != nullptr && (*upper_)[row_].is_null())) return;
+      if ((lower_ != nullptr && (*lower_)[row_].is_null()) ||
+          (upper_ != nullptr && (*upper_)[row_].is_null()))
+        return;
       const catalog::IndexColumn& column = seek_.index->columns[terms_.size()];
       std::string& small_end = column.is_descending ? upper_key_ : lower_key_;
       std::string& large_end = column.is_descending ? lower_key_ : upper_key_;
@@ -200,8 +206,13 @@ class RowidFinder {
 
 class SeekMatcher final : public Matcher {
  public:
-  SeekMatcher(Context& context, const catalog::Table& table, std::span<const size_t> positions, std::vector<Seek> seeks)
-      : context_(context), tree_id_(table.tree), columns_(table, positions), bytes_(context), reservation_(context.budget) {
+  SeekMatcher(Context& context, const catalog::Table& table, std::span<const size_t> positions,
+              std::vector<Seek> seeks)
+      : context_(context),
+        tree_id_(table.tree),
+        columns_(table, positions),
+        bytes_(context),
+        reservation_(context.budget) {
     rows_surely_exist_ = std::ranges::all_of(seeks, [](const Seek& seek) { return seek.index != nullptr; });
     finders_.reserve(seeks.size());
     for (Seek& seek : seeks) finders_.emplace_back(tree_, std::move(seek));
@@ -275,7 +286,8 @@ class SeekMatcher final : public Matcher {
           make_room(found_ + kStep);
           count = finder.next(kStep, &rowids_[found_], &owners_[found_]);
           if (found_ > kBatchRows) release_after_run(context_);
-          reservation_.require(rowids_.capacity() * (sizeof(int64_t) + sizeof(uint32_t)), "a search of several indexes");
+          reservation_.require(rowids_.capacity() * (sizeof(int64_t) + sizeof(uint32_t)),
+                               "a search of several indexes");
         }
       }
       const auto found = std::span(rowids_).first(found_);
@@ -314,13 +326,19 @@ class RowLookup final : public Operator {
  public:
   RowLookup(Context& context, const catalog::Table& table, std::span<const size_t> positions,
             const catalog::Index* index, Expressions key)
-      : context_(context), tree_id_(table.tree), index_(index), key_(std::move(key)), columns_(table, positions), bytes_(context) {}
+      : context_(context),
+        tree_id_(table.tree),
+        index_(index),
+        key_(std::move(key)),
+        columns_(table, positions),
+        bytes_(context) {}
 
   Columns columns() const { return columns_.columns(); }
   void open() override { is_done_ = false; }
   size_t next(size_t /*want*/) override {
     if (std::exchange(is_done_, true)) return 0;
-    const std::optional<int64_t> rowid = index_ != nullptr ? search_index() : integer_equal_to(key_[0]->evaluate(kOneRow)[0]);
+    const std::optional<int64_t> rowid =
+        index_ != nullptr ? search_index() : integer_equal_to(key_[0]->evaluate(kOneRow)[0]);
     if (!rowid) return 0;
     if (index_ == nullptr || !columns_.stored().empty()) {
       context_.view->open_tree(tree_id_, tree_);

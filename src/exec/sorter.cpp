@@ -1,5 +1,5 @@
-// Sorts by one key at a time, and then each run of ties by the rest. A key is sorted through 64-bit codes that
-// order as its values do, eight bytes at a time for text.
+// Sorts by one key at a time, and then each run of ties by the rest. A key is sorted through 64-bit codes
+// that order as its values do, eight bytes at a time for text.
 
 #include "exec/sorter.h"
 
@@ -41,7 +41,8 @@ class Sorter {
         spare_(std::make_unique_for_overwrite<Coded[]>(count < kFewestRowsForRadix ? 0 : count)) {}
 
   /// `items` is scratch space as long as `positions`. The first key's texts agree on `skipped` bytes.
-  void sort(std::span<const SortKey> keys, std::span<uint32_t> positions, Coded* items, size_t skipped, size_t depth) {
+  void sort(std::span<const SortKey> keys, std::span<uint32_t> positions, Coded* items, size_t skipped,
+            size_t depth) {
     if (keys.empty() || positions.size() < 2) return;
     if (positions.size() < kFewestRowsForCodes || depth > kDeepestRecursion) {
       sort_by_comparing(rows_, keys, positions);
@@ -70,7 +71,8 @@ class Sorter {
     if (keys.size() == 1 && coding == Coding::Exact) return;
     for (size_t first = 0, end = 0; first < positions.size(); first = end) {
       while (end < positions.size() && items[end].code == items[first].code) ++end;
-      const bool goes_on = coding == Coding::Bytes && ((key.is_descending ? ~items[first].code : items[first].code) & 0xFFU) > 7;
+      const bool goes_on = coding == Coding::Bytes &&
+                           ((key.is_descending ? ~items[first].code : items[first].code) & 0xFFU) > 7;
       sort(goes_on ? keys : keys.subspan(1), positions.subspan(first, end - first), items + first,
            goes_on ? skipped + 7 : 0, depth + 1);
     }
@@ -78,7 +80,8 @@ class Sorter {
 
   Coded* items() { return items_.get(); }
 
-  static void sort_by_comparing(const RowBuffer& rows, std::span<const SortKey> keys, std::span<uint32_t> positions) {
+  static void sort_by_comparing(const RowBuffer& rows, std::span<const SortKey> keys,
+                                std::span<uint32_t> positions) {
     const auto precedes = [&](uint32_t a, uint32_t b) {
       for (const SortKey& key : keys) {
         const Vector& column = rows.column(key.column);
@@ -91,7 +94,8 @@ class Sorter {
       return;
     }
     for (size_t i = 1; i < positions.size(); ++i) {
-      for (size_t j = i; j > 0 && precedes(positions[j], positions[j - 1]); --j) std::swap(positions[j], positions[j - 1]);
+      for (size_t j = i; j > 0 && precedes(positions[j], positions[j - 1]); --j)
+        std::swap(positions[j], positions[j - 1]);
     }
   }
 
@@ -102,7 +106,8 @@ class Sorter {
   static uint64_t code_of_bytes(ValueView value, size_t skipped, Collation collation) {
     const bool is_text = value.type() == Type::Text;
     const std::string_view rest =
-        (is_text && collation == Collation::RTrim ? without_trailing_spaces(value.bytes()) : value.bytes()).substr(skipped);
+        (is_text && collation == Collation::RTrim ? without_trailing_spaces(value.bytes()) : value.bytes())
+            .substr(skipped);
     auto bytes = std::bit_cast<std::array<char, 8>>(Key::of_bytes(rest).head);
     if (is_text && collation == Collation::NoCase) {
       for (char& byte : bytes) byte = ascii_lower(byte);
@@ -111,18 +116,19 @@ class Sorter {
     return std::bit_cast<uint64_t>(bytes);
   }
 
-  static Coding encode(const SortKey& key, const Vector& column, std::span<const uint32_t> positions, Coded* items,
-                       size_t skipped) {
+  static Coding encode(const SortKey& key, const Vector& column, std::span<const uint32_t> positions,
+                       Coded* items, size_t skipped) {
     const auto fill = [&](const auto& code) {
       const uint64_t flip = key.is_descending ? UINT64_MAX : 0;
-      for (uint32_t i = 0; i < positions.size(); ++i) items[i] = {code(column[positions[i]]) ^ flip, positions[i], i};
+      for (uint32_t i = 0; i < positions.size(); ++i)
+        items[i] = {code(column[positions[i]]) ^ flip, positions[i], i};
     };
     const auto all = [&](const auto& test) {
       return std::ranges::all_of(positions, [&](uint32_t row) { return test(column[row]); });
     };
     const Type type = column[positions[0]].type();
-    const bool is_uniform =
-        column.layout() != Layout::Values || skipped != 0 || all([&](ValueView value) { return value.type() == type; });
+    const bool is_uniform = column.layout() != Layout::Values || skipped != 0 ||
+                            all([&](ValueView value) { return value.type() == type; });
     if (is_uniform && type == Type::Integer) {
       fill([](ValueView value) { return Key::of_rowid(value.integer()).head; });
     } else if (is_uniform && type == Type::Real) {
@@ -130,7 +136,9 @@ class Sorter {
     } else if (is_uniform) {
       fill([&](ValueView value) { return code_of_bytes(value, skipped, key.collation); });
       return Coding::Bytes;
-    } else if (all([](ValueView value) { return value.is_number() && compare_values(value, value.to_real()) == 0; })) {
+    } else if (all([](ValueView value) {
+                 return value.is_number() && compare_values(value, value.to_real()) == 0;
+               })) {
       fill([](ValueView value) { return code_of(value.to_real()); });
     } else {
       return Coding::Impossible;
@@ -141,14 +149,18 @@ class Sorter {
   void sort_codes(std::span<Coded> items) {
     if (std::ranges::is_sorted(items, {}, &Coded::code)) return;
     if (items.size() < kFewestRowsForRadix) {
-      std::ranges::sort(items, [](const Coded& a, const Coded& b) { return a.code != b.code ? a.code < b.code : a.rank < b.rank; });
+      std::ranges::sort(items, [](const Coded& a, const Coded& b) {
+        return a.code != b.code ? a.code < b.code : a.rank < b.rank;
+      });
       return;
     }
     // One stable pass on the highest bits that differ leaves buckets that fit the processor's cache.
     const auto [lowest, highest] = std::ranges::minmax(items, {}, &Coded::code);
     const int range_bits = static_cast<int>(std::bit_width(highest.code - lowest.code));
     const int bits = std::min({range_bits, static_cast<int>(std::bit_width(items.size())), 11});
-    const auto bucket_of = [&, base = lowest.code](const Coded& item) { return (item.code - base) >> (range_bits - bits); };
+    const auto bucket_of = [&, base = lowest.code](const Coded& item) {
+      return (item.code - base) >> (range_bits - bits);
+    };
     std::vector<uint32_t> ends((size_t{1} << bits) + 1);
     for (const Coded& item : items) ++ends[bucket_of(item) + 1];
     std::partial_sum(ends.begin(), ends.end(), ends.begin());

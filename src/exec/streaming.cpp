@@ -26,9 +26,12 @@ class Values final : public Relay {
     for (size_t row = 0; row < rows; ++row) {
       // An expression may fail, or depend on what the rows before it did, so it starts a batch.
       const auto cells = std::span(cells_).subspan(next_cell_, out_.size());
-      if (row > 0 && std::ranges::any_of(cells, [](const ValueCell& cell) { return cell.expression != nullptr; })) return row;
+      if (row > 0 &&
+          std::ranges::any_of(cells, [](const ValueCell& cell) { return cell.expression != nullptr; }))
+        return row;
       for (size_t i = 0; i < out_.size(); ++i) {
-        const ValueView value = cells[i].expression ? cells[i].expression->evaluate(kOneRow)[0] : cells[i].constant.view();
+        const ValueView value =
+            cells[i].expression ? cells[i].expression->evaluate(kOneRow)[0] : cells[i].constant.view();
         if (row == 0) out_[i].start_like(value, rows);
         out_[i].set(row, value, rows);
       }
@@ -58,7 +61,8 @@ class Filter final : public Relay {
       if (size == 0) return 0;
       uint32_t* passing = passing_.reserve(size);
       size_t kept = 0;
-      const size_t tested = run_until_error(size, postponed_, [&](Rows rows) { kept = condition_->select(rows, passing); });
+      const size_t tested =
+          run_until_error(size, postponed_, [&](Rows rows) { kept = condition_->select(rows, passing); });
       if (kept == 0) continue;
       if (kept == tested) {
         pass_on(input_.columns);
@@ -113,7 +117,8 @@ class Limit final : public Relay {
   }
   size_t next(size_t want) override {
     while (left_ != 0) {
-      const size_t size = input_.source->next(std::min<uint64_t>(to_skip_ + std::min<uint64_t>(want, left_), kBatchRows));
+      const size_t size =
+          input_.source->next(std::min<uint64_t>(to_skip_ + std::min<uint64_t>(want, left_), kBatchRows));
       if (size == 0) return 0;
       const size_t skipped = std::min<uint64_t>(to_skip_, size);
       to_skip_ -= skipped;
@@ -135,7 +140,8 @@ class Limit final : public Relay {
 
 class Concatenation final : public Relay {
  public:
-  explicit Concatenation(std::vector<Stream> inputs) : Relay(inputs[0].columns.size()), inputs_(std::move(inputs)) {}
+  explicit Concatenation(std::vector<Stream> inputs)
+      : Relay(inputs[0].columns.size()), inputs_(std::move(inputs)) {}
 
   void open() override {
     current_ = 0;
@@ -169,7 +175,8 @@ int64_t row_count_from(Expression& expression) {
 void RowLimit::evaluate() {
   const int64_t limit = row_count_from(*limit_);
   rows_ = limit < 0 ? INT64_MAX : static_cast<uint64_t>(limit);
-  skipped_rows_ = offset_ && limit != 0 ? static_cast<uint64_t>(std::max<int64_t>(row_count_from(*offset_), 0)) : 0;
+  skipped_rows_ =
+      offset_ && limit != 0 ? static_cast<uint64_t>(std::max<int64_t>(row_count_from(*offset_), 0)) : 0;
 }
 
 OperatorPtr make_single_row() { return std::make_unique<SingleRow>(); }
@@ -190,6 +197,8 @@ Stream make_limit(Stream input, std::shared_ptr<RowLimit> limit) {
   return Relay::make<Limit>(std::move(input), std::move(limit));
 }
 
-Stream make_concatenation(std::vector<Stream> inputs) { return Relay::make<Concatenation>(std::move(inputs)); }
+Stream make_concatenation(std::vector<Stream> inputs) {
+  return Relay::make<Concatenation>(std::move(inputs));
+}
 
 }  // namespace skerry::exec

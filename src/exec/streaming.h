@@ -28,7 +28,8 @@ Stream make_projection(OperatorPtr input, Expressions expressions);
 /// A negative limit is none.
 class RowLimit {
  public:
-  RowLimit(ExpressionPtr limit, ExpressionPtr offset) : limit_(std::move(limit)), offset_(std::move(offset)) {}
+  RowLimit(ExpressionPtr limit, ExpressionPtr offset)
+      : limit_(std::move(limit)), offset_(std::move(offset)) {}
 
   void evaluate();
   uint64_t rows() const { return rows_; }

@@ -11,7 +11,9 @@ namespace {
 class Correlation {
  public:
   explicit Correlation(Subquery& subquery)
-      : arguments_(std::move(subquery.arguments)), slots_(std::move(subquery.slots)), columns_(arguments_.size()) {}
+      : arguments_(std::move(subquery.arguments)),
+        slots_(std::move(subquery.slots)),
+        columns_(arguments_.size()) {}
 
   bool is_empty() const { return arguments_.empty(); }
   /// Returns whether all rows would see the same values.
@@ -37,7 +39,11 @@ class Correlation {
 class FirstRow final : public Expression {
  public:
   FirstRow(Context& context, Subquery subquery, bool is_exists)
-      : context_(context), correlation_(subquery), stream_(std::move(subquery.stream)), is_exists_(is_exists), bytes_(context) {}
+      : context_(context),
+        correlation_(subquery),
+        stream_(std::move(subquery.stream)),
+        is_exists_(is_exists),
+        bytes_(context) {}
 
   const Vector& evaluate(Rows rows) override {
     if (correlation_.is_empty() && run_ == context_.run) return out_;
@@ -67,7 +73,9 @@ class FirstRow final : public Expression {
 class In final : public Expression {
  public:
   In(Context& context, ExpressionPtr operand, Subquery subquery, Collation collation, bool is_fixed)
-      : operand_(std::move(operand)), correlation_(subquery), set_(context, std::move(subquery.stream), collation, is_fixed) {}
+      : operand_(std::move(operand)),
+        correlation_(subquery),
+        set_(context, std::move(subquery.stream), collation, is_fixed) {}
 
   const Vector& evaluate(Rows rows) override {
     const std::array<const Vector*, 1> values{&operand_->evaluate(rows)};
@@ -78,7 +86,8 @@ class In final : public Expression {
       table.find(values, part, numbers);
       part.for_each([&](size_t row) {
         const bool is_found = numbers[row] != KeyTable::kMissing;
-        const bool is_unknown = table.size() != 0 && ((*values[0])[row].is_null() || (!is_found && set_.has_null()));
+        const bool is_unknown =
+            table.size() != 0 && ((*values[0])[row].is_null() || (!is_found && set_.has_null()));
         out_.set(row, is_unknown ? ValueView() : ValueView(is_found), rows.size);
       });
     };
@@ -105,7 +114,10 @@ class In final : public Expression {
 }  // namespace
 
 ValueSet::ValueSet(Context& context, Stream stream, Collation collation, bool is_fixed)
-    : context_(context), stream_(std::move(stream)), is_fixed_(is_fixed), table_(context, {collation}, "the right side of IN") {}
+    : context_(context),
+      stream_(std::move(stream)),
+      is_fixed_(is_fixed),
+      table_(context, {collation}, "the right side of IN") {}
 
 const KeyTable& ValueSet::refresh() {
   if (is_fixed_ && run_ == context_.run) return table_;
@@ -128,7 +140,8 @@ ExpressionPtr make_exists(Context& context, Subquery subquery) {
   return std::make_unique<FirstRow>(context, std::move(subquery), true);
 }
 
-ExpressionPtr make_in(Context& context, ExpressionPtr operand, Subquery subquery, Collation collation, bool is_fixed) {
+ExpressionPtr make_in(Context& context, ExpressionPtr operand, Subquery subquery, Collation collation,
+                      bool is_fixed) {
   return std::make_unique<In>(context, std::move(operand), std::move(subquery), collation, is_fixed);
 }
 

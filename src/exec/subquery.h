@@ -5,8 +5,8 @@
 
 namespace skerry::exec {
 
-/// A plan within an expression. It sees the enclosing row through `slots`, which are set from `arguments`. With
-/// no arguments it runs once in a run.
+/// A plan within an expression. It sees the enclosing row through `slots`, which are set from `arguments`.
+/// With no arguments it runs once in a run.
 struct Subquery {
   Stream stream;
   Expressions arguments;
@@ -35,6 +35,7 @@ class ValueSet {
 
 ExpressionPtr make_scalar_subquery(Context& context, Subquery subquery);
 ExpressionPtr make_exists(Context& context, Subquery subquery);
-ExpressionPtr make_in(Context& context, ExpressionPtr operand, Subquery subquery, Collation collation, bool is_fixed);
+ExpressionPtr make_in(Context& context, ExpressionPtr operand, Subquery subquery, Collation collation,
+                      bool is_fixed);
 
 }  // namespace skerry::exec

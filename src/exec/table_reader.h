@@ -15,11 +15,14 @@ class TableReader {
  public:
   /// With no `positions`, reads all columns.
   explicit TableReader(const catalog::Table& table, std::vector<size_t> positions = {})
-      : table_(table), positions_(stored_positions(table, std::move(positions))), columns_(table, positions_) {}
+      : table_(table),
+        positions_(stored_positions(table, std::move(positions))),
+        columns_(table, positions_) {}
 
   /// The row's bytes are copied into `arena`.
   bool fetch(const storage::View& view, int64_t rowid, Row& row, Arena& arena) {
-    if (!storage::fetch_row(view.tree(table_.tree), storage::Key::of_rowid(rowid), columns_.stored(), arena)) return false;
+    if (!storage::fetch_row(view.tree(table_.tree), storage::Key::of_rowid(rowid), columns_.stored(), arena))
+      return false;
     assemble(0, rowid, row);
     for (ValueView& value : row) value = arena.keep(value);
     return true;
@@ -37,7 +40,8 @@ class TableReader {
     while (const size_t size = scanner.next(kBatchRows)) {
       arena.clear();
       scanner.read_rowids(rowids, nullptr, size);
-      for (const storage::ColumnRead& read : columns_.stored()) scanner.read_column(read, nullptr, size, arena);
+      for (const storage::ColumnRead& read : columns_.stored())
+        scanner.read_column(read, nullptr, size, arena);
       for (size_t i = 0; i < size; ++i) {
         assemble(i, rowids.integers()[i], row);
         visit(row);

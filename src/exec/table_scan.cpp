@@ -2,8 +2,13 @@
 
 namespace skerry::exec {
 
-TableScan::TableScan(Context& context, const catalog::Table& table, std::span<const size_t> positions, bool reverse)
-    : context_(context), tree_id_(table.tree), reverse_(reverse), columns_(table, positions), bytes_(context) {}
+TableScan::TableScan(Context& context, const catalog::Table& table, std::span<const size_t> positions,
+                     bool reverse)
+    : context_(context),
+      tree_id_(table.tree),
+      reverse_(reverse),
+      columns_(table, positions),
+      bytes_(context) {}
 
 void TableScan::add_condition(ExpressionPtr condition, std::unique_ptr<TableColumns> inputs) {
   conditions_.push_back({std::move(condition), std::move(inputs)});
@@ -29,7 +34,8 @@ void TableScan::plan_morsels(Morsels& morsels) const {
   morsels.next.store(0, std::memory_order_relaxed);
   if (range_.is_empty() || tree_.stored == nullptr || tree_.stored->rows < Morsels::kRows) return;
   morsels.first_rank = storage::stored_rank(tree_, storage::Key::of_rowid(range_.lowest));
-  const uint64_t rows = storage::stored_rank(tree_, storage::Key::of_rowid(range_.highest)) - morsels.first_rank;
+  const uint64_t rows =
+      storage::stored_rank(tree_, storage::Key::of_rowid(range_.highest)) - morsels.first_rank;
   morsels.count = (rows + Morsels::kRows - 1) / Morsels::kRows;
 }
 
@@ -66,7 +72,8 @@ bool TableScan::may_match() {
     const auto accepted = static_cast<unsigned>(test.comparison);
     const bool has_lower = (accepted & static_cast<unsigned>(Comparison::Less)) == 0;
     const bool has_upper = (accepted & static_cast<unsigned>(Comparison::Greater)) == 0;
-    return scanner_.may_overlap(test.stored_id, has_lower ? value : ValueView(), has_upper ? value : ValueView());
+    return scanner_.may_overlap(test.stored_id, has_lower ? value : ValueView(),
+                                has_upper ? value : ValueView());
   });
 }
 
@@ -86,7 +93,8 @@ size_t TableScan::select(size_t size) {
 }
 
 void TableScan::read(const TableColumns& columns, const uint32_t* selection, size_t count) {
-  for (const storage::ColumnRead& column : columns.stored()) scanner_.read_column(column, selection, count, bytes_.arena());
+  for (const storage::ColumnRead& column : columns.stored())
+    scanner_.read_column(column, selection, count, bytes_.arena());
   if (columns.rowids() != nullptr) scanner_.read_rowids(*columns.rowids(), selection, count);
   bytes_.account();
 }

@@ -17,8 +17,8 @@ struct Morsels {
   std::atomic<uint64_t> next{0};
 };
 
-/// Reads a table in row id order. Each condition is tested on the columns that it needs, and the rest are read
-/// only for the rows that pass.
+/// Reads a table in row id order. Each condition is tested on the columns that it needs, and the rest are
+/// read only for the rows that pass.
 class TableScan final : public Operator {
  public:
   TableScan(Context& context, const catalog::Table& table, std::span<const size_t> positions, bool reverse);

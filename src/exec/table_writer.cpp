@@ -24,7 +24,8 @@ bool keeps_as_it_is(ValueView value, Affinity affinity) {
 
 }  // namespace
 
-Assigned::Assigned(const catalog::Table& table, std::span<const size_t> positions) : flags_(table.columns.size() + 1) {
+Assigned::Assigned(const catalog::Table& table, std::span<const size_t> positions)
+    : flags_(table.columns.size() + 1) {
   for (const size_t position : positions) {
     if (table.is_rowid(position)) {
       flags_.back() = flags_[table.rowid_alias.value_or(position)] = 1;
@@ -40,12 +41,17 @@ bool Assigned::has_any(std::span<const size_t> positions) const {
 }
 
 bool Assigned::touches(const catalog::Index& index) const {
-  return std::ranges::any_of(index.columns, [&](const catalog::IndexColumn& column) { return has(column.column); });
+  return std::ranges::any_of(index.columns,
+                             [&](const catalog::IndexColumn& column) { return has(column.column); });
 }
 
-WriteContext::WriteContext(Context& statement, txn::Transaction& open_transaction, const catalog::Schema& current_schema,
+WriteContext::WriteContext(Context& statement, txn::Transaction& open_transaction,
+                           const catalog::Schema& current_schema,
                            std::function<RowRules(const catalog::Table&)> compile_rules)
-    : context(statement), transaction(open_transaction), schema(current_schema), compile_rules_(std::move(compile_rules)) {}
+    : context(statement),
+      transaction(open_transaction),
+      schema(current_schema),
+      compile_rules_(std::move(compile_rules)) {}
 
 WriteContext::~WriteContext() = default;
 
@@ -61,7 +67,8 @@ TableWriter::TableWriter(WriteContext& writes, const catalog::Table& table, RowR
       rules_(std::move(rules)),
       reader_(table),
       foreign_keys_(ForeignKeys::of(writes, table)),
-      has_not_null_(std::ranges::any_of(table.columns, [](const catalog::Column& column) { return column.not_null != nullptr; })),
+      has_not_null_(std::ranges::any_of(
+          table.columns, [](const catalog::Column& column) { return column.not_null != nullptr; })),
       stored_row_(table.absent_values.size()) {}
 
 TableWriter::~TableWriter() = default;
@@ -93,7 +100,8 @@ bool TableWriter::exists(int64_t rowid) const {
 int64_t TableWriter::new_rowid(std::optional<int64_t> floor) {
   txn::Transaction& transaction = writes_.transaction;
   const int64_t largest =
-      std::max(transaction.largest_rowid(table_.tree, transaction.view().tree(table_.tree)).value_or(0), floor.value_or(INT64_MIN));
+      std::max(transaction.largest_rowid(table_.tree, transaction.view().tree(table_.tree)).value_or(0),
+               floor.value_or(INT64_MIN));
   if (largest != INT64_MAX) return largest + 1;
   for (int attempt = 0; !floor && attempt < 100; ++attempt) {
     const auto rowid = static_cast<int64_t>(io::random_word() >> 2) + 1;
@@ -110,10 +118,12 @@ void TableWriter::fail_constraint(OnConflict action, std::string_view kind, std:
 bool TableWriter::check_values(Row& row, const Assigned* assigned, OnConflict policy, Arena& arena) {
   for (size_t i = 0; has_not_null_ && i < table_.columns.size(); ++i) {
     const catalog::Column& column = table_.columns[i];
-    if (column.not_null == nullptr || !row[i].is_null() || (assigned != nullptr && !assigned->has(i))) continue;
+    if (column.not_null == nullptr || !row[i].is_null() || (assigned != nullptr && !assigned->has(i)))
+      continue;
     const OnConflict action = resolve(policy, column.not_null->on_conflict);
     if (action == OnConflict::Ignore) return false;
-    if (action == OnConflict::Replace) row[i] = arena.keep(apply_affinity(default_value(i), column.affinity, arena));
+    if (action == OnConflict::Replace)
+      row[i] = arena.keep(apply_affinity(default_value(i), column.affinity, arena));
     if (row[i].is_null()) fail_constraint(action, "NOT NULL", table_.name + "." + column.name);
   }
   if (rules_.checks.empty()) return true;
@@ -128,7 +138,8 @@ bool TableWriter::check_values(Row& row, const Assigned* assigned, OnConflict po
 }
 
 // Rows are replaced only once every other constraint has passed, so that a skipped row changes nothing.
-bool TableWriter::check_uniqueness(const Row& row, const Row* old, const Assigned* assigned, bool checks_rowid, OnConflict policy) {
+bool TableWriter::check_uniqueness(const Row& row, const Row* old, const Assigned* assigned,
+                                   bool checks_rowid, OnConflict policy) {
   std::vector<int64_t> in_the_way;
   const auto clash = [&](int64_t other, OnConflict own, const auto& subject) {
     if (old != nullptr && other == old->back().integer()) return true;
@@ -141,13 +152,17 @@ bool TableWriter::check_uniqueness(const Row& row, const Row* old, const Assigne
     return action == OnConflict::Replace;
   };
   const int64_t rowid = row.back().integer();
-  const auto rowid_name = [&] { return table_.name + "." + (table_.rowid_alias ? table_.columns[*table_.rowid_alias].name : "rowid"); };
+  const auto rowid_name = [&] {
+    return table_.name + "." + (table_.rowid_alias ? table_.columns[*table_.rowid_alias].name : "rowid");
+  };
   if (checks_rowid && exists(rowid) && !clash(rowid, table_.rowid_on_conflict, rowid_name)) return false;
   for (auto index = table_.indexes.rbegin(); index != table_.indexes.rend(); ++index) {
     if (!index->is_unique || (assigned != nullptr && !assigned->touches(*index))) continue;
     if (!encode_index_prefix(key_, *index, [&](size_t position) { return row[position]; })) continue;
-    const std::optional<int64_t> other = storage::first_rowid_with_prefix(writes_.transaction.view().tree(index->tree), key_);
-    if (other && !clash(*other, index->on_conflict, [&] { return qualified_column_names(table_, *index); })) return false;
+    const std::optional<int64_t> other =
+        storage::first_rowid_with_prefix(writes_.transaction.view().tree(index->tree), key_);
+    if (other && !clash(*other, index->on_conflict, [&] { return qualified_column_names(table_, *index); }))
+      return false;
   }
   if (in_the_way.empty()) return true;
   Row replaced;
@@ -157,7 +172,8 @@ bool TableWriter::check_uniqueness(const Row& row, const Row* old, const Assigne
   }
   if (!foreign_keys_ || !foreign_keys_->has_actions()) return true;
   // The actions of those deletes may have removed the row being updated, or moved others into its way.
-  return (old == nullptr || exists(old->back().integer())) && check_uniqueness(row, old, assigned, checks_rowid, OnConflict::Abort);
+  return (old == nullptr || exists(old->back().integer())) &&
+         check_uniqueness(row, old, assigned, checks_rowid, OnConflict::Abort);
 }
 
 Key TableWriter::index_key(const catalog::Index& index, const Row& row, std::string& key) const {
@@ -178,21 +194,27 @@ bool TableWriter::insert(Row& row, OnConflict policy, std::optional<int64_t> row
   const bool has_own_rowid = !row.back().is_null();
   if (!has_own_rowid) row.back() = new_rowid(rowid_floor);
   if (table_.rowid_alias) row[*table_.rowid_alias] = row.back();
-  if (!check_values(row, nullptr, policy, arena) || !check_uniqueness(row, nullptr, nullptr, has_own_rowid, policy)) return false;
+  if (!check_values(row, nullptr, policy, arena) ||
+      !check_uniqueness(row, nullptr, nullptr, has_own_rowid, policy))
+    return false;
   if (foreign_keys_) foreign_keys_->before_write(nullptr, &row, nullptr);
   put_row(row, storage::kAllColumns);
-  for (const catalog::Index& index : table_.indexes) writes_.transaction.put(index.tree, index_key(index, row, key_), {});
+  for (const catalog::Index& index : table_.indexes)
+    writes_.transaction.put(index.tree, index_key(index, row, key_), {});
   if (foreign_keys_) foreign_keys_->after_write(nullptr, &row, nullptr);
   return true;
 }
 
-bool TableWriter::update(const Row& given_old, Row& row, const Assigned& assigned, OnConflict policy, Arena& arena) {
+bool TableWriter::update(const Row& given_old, Row& row, const Assigned& assigned, OnConflict policy,
+                         Arena& arena) {
   convert(row, &assigned, arena);
   if (table_.rowid_alias) row[*table_.rowid_alias] = row.back();
   const int64_t old_rowid = given_old.back().integer();
   const bool moves = row.back().integer() != old_rowid;
   const uint64_t erased_before = erased_rows_;
-  if (!check_values(row, &assigned, policy, arena) || !check_uniqueness(row, &given_old, &assigned, moves, policy)) return false;
+  if (!check_values(row, &assigned, policy, arena) ||
+      !check_uniqueness(row, &given_old, &assigned, moves, policy))
+    return false;
 
   // Replacing another row can, through a foreign key's action, have changed this one.
   Row current;
@@ -221,7 +243,8 @@ void TableWriter::erase(const Row& old) {
   ++erased_rows_;
   if (foreign_keys_) foreign_keys_->before_write(&old, nullptr, nullptr);
   writes_.transaction.erase(table_.tree, Key::of_rowid(old.back().integer()));
-  for (const catalog::Index& index : table_.indexes) writes_.transaction.erase(index.tree, index_key(index, old, key_));
+  for (const catalog::Index& index : table_.indexes)
+    writes_.transaction.erase(index.tree, index_key(index, old, key_));
   if (foreign_keys_) foreign_keys_->after_write(&old, nullptr, nullptr);
 }
 

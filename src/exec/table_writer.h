@@ -85,7 +85,9 @@ class TableWriter {
   void erase(const Row& old);
 
   /// The row as this transaction has it now.
-  bool fetch(int64_t rowid, Row& row, Arena& arena) { return reader_.fetch(writes_.transaction.view(), rowid, row, arena); }
+  bool fetch(int64_t rowid, Row& row, Arena& arena) {
+    return reader_.fetch(writes_.transaction.view(), rowid, row, arena);
+  }
   /// The bytes are valid until the next call for the same column.
   ValueView default_value(size_t column) const {
     return rules_.defaults[column] ? rules_.defaults[column]->evaluate(kOneRow)[0] : ValueView();
@@ -98,7 +100,8 @@ class TableWriter {
   int64_t new_rowid(std::optional<int64_t> floor);
   bool exists(int64_t rowid) const;
   bool check_values(Row& row, const Assigned* assigned, sql::OnConflict policy, Arena& arena);
-  bool check_uniqueness(const Row& row, const Row* old, const Assigned* assigned, bool checks_rowid, sql::OnConflict policy);
+  bool check_uniqueness(const Row& row, const Row* old, const Assigned* assigned, bool checks_rowid,
+                        sql::OnConflict policy);
   [[noreturn]] void fail_constraint(sql::OnConflict action, std::string_view kind, std::string_view subject);
   storage::Key index_key(const catalog::Index& index, const Row& row, std::string& key) const;
   void put_row(const Row& row, storage::ColumnMask changed);

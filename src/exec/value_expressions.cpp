@@ -121,8 +121,10 @@ ValueView concatenate(catalog::CallContext& context, std::span<const ValueView> 
   if (std::ranges::any_of(operands, &ValueView::is_null)) return {};
   constexpr size_t kLongestNumber = 32;
   size_t most_bytes = 0;
-  for (const ValueView operand : operands) most_bytes += operand.has_bytes() ? operand.bytes().size() : kLongestNumber;
-  if (most_bytes > kMaxValueBytes + operands.size() * kLongestNumber) throw Error(ErrorCode::TooBig, "string or blob too big");
+  for (const ValueView operand : operands)
+    most_bytes += operand.has_bytes() ? operand.bytes().size() : kLongestNumber;
+  if (most_bytes > kMaxValueBytes + operands.size() * kLongestNumber)
+    throw Error(ErrorCode::TooBig, "string or blob too big");
   char* text = context.arena.allocate(most_bytes);
   size_t size = 0;
   for (const ValueView operand : operands) {
@@ -141,15 +143,18 @@ ExpressionPtr make_reference(const Vector& vector) { return std::make_unique<Ref
 ExpressionPtr make_constant(ValueView value) { return std::make_unique<Constant>(value); }
 
 ExpressionPtr make_is_null(ExpressionPtr operand, bool wants_null) {
-  return make_unary(std::move(operand), [=](ValueView value) { return ValueView(value.is_null() == wants_null); });
+  return make_unary(std::move(operand),
+                    [=](ValueView value) { return ValueView(value.is_null() == wants_null); });
 }
 
 ExpressionPtr make_not(ExpressionPtr operand) {
-  return make_unary(std::move(operand), [](ValueView value) { return value.is_null() ? value : ValueView(!is_true(value)); });
+  return make_unary(std::move(operand),
+                    [](ValueView value) { return value.is_null() ? value : ValueView(!is_true(value)); });
 }
 
 ExpressionPtr make_bit_not(ExpressionPtr operand) {
-  return make_unary(std::move(operand), [](ValueView value) { return value.is_null() ? value : ValueView(~value.to_integer()); });
+  return make_unary(std::move(operand),
+                    [](ValueView value) { return value.is_null() ? value : ValueView(~value.to_integer()); });
 }
 
 ExpressionPtr make_cast(Context& context, ExpressionPtr operand, Affinity affinity) {

@@ -29,23 +29,25 @@ class MemoryFile final : public File {
   size_t read(uint64_t offset, std::span<char> into) override {
     const std::lock_guard lock(contents_->mutex);
     const size_t size = std::min<uint64_t>(into.size(), contents_->size - std::min(offset, contents_->size));
-    for_each_piece(offset, size, [&](const std::unique_ptr<char[]>& block, size_t at, size_t done, size_t count) {
-      if (block) {
-        std::memcpy(into.data() + done, block.get() + at, count);
-      } else {
-        std::memset(into.data() + done, 0, count);
-      }
-    });
+    for_each_piece(offset, size,
+                   [&](const std::unique_ptr<char[]>& block, size_t at, size_t done, size_t count) {
+                     if (block) {
+                       std::memcpy(into.data() + done, block.get() + at, count);
+                     } else {
+                       std::memset(into.data() + done, 0, count);
+                     }
+                   });
     return size;
   }
 
   void write(uint64_t offset, std::string_view bytes) override {
     const std::lock_guard lock(contents_->mutex);
     resize(std::max(contents_->size, offset + bytes.size()));
-    for_each_piece(offset, bytes.size(), [&](std::unique_ptr<char[]>& block, size_t at, size_t done, size_t count) {
-      if (!block) block = std::make_unique<char[]>(Contents::kBlockBytes);
-      std::memcpy(block.get() + at, bytes.data() + done, count);
-    });
+    for_each_piece(offset, bytes.size(),
+                   [&](std::unique_ptr<char[]>& block, size_t at, size_t done, size_t count) {
+                     if (!block) block = std::make_unique<char[]>(Contents::kBlockBytes);
+                     std::memcpy(block.get() + at, bytes.data() + done, count);
+                   });
   }
 
   void sync() override {}

@@ -20,7 +20,8 @@ namespace {
 /// Members hold a shared lock on one byte each from here on, far past any data.
 constexpr off_t kFirstMemberByte = off_t{1} << 62;
 
-[[noreturn]] void fail_call(std::string_view action, const std::string& path, ErrorCode code = ErrorCode::Io) {
+[[noreturn]] void fail_call(std::string_view action, const std::string& path,
+                            ErrorCode code = ErrorCode::Io) {
   const int cause = errno;
   const std::string reason = std::generic_category().message(cause);
   if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
@@ -62,7 +63,8 @@ class NativeFile final : public File {
     size_t done = 0;
     while (done < into.size()) {
       const ssize_t count = retrying([&] {
-        return ::pread(descriptor_, into.data() + done, into.size() - done, static_cast<off_t>(offset + done));
+        return ::pread(descriptor_, into.data() + done, into.size() - done,
+                       static_cast<off_t>(offset + done));
       });
       if (count < 0) fail_call("read", path_);
       if (count == 0) break;
@@ -73,8 +75,8 @@ class NativeFile final : public File {
 
   void write(uint64_t offset, std::string_view bytes) override {
     while (!bytes.empty()) {
-      const ssize_t count =
-          retrying([&] { return ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+      const ssize_t count = retrying(
+          [&] { return ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
       if (count < 0) fail_call("write", path_);
       bytes.remove_prefix(static_cast<size_t>(count));
       offset += static_cast<size_t>(count);
@@ -85,7 +87,8 @@ class NativeFile final : public File {
     if (retrying([&] { return ::fdatasync(descriptor_); }) != 0) fail_call("sync", path_);
   }
   void start_sync(uint64_t offset, size_t size) override {
-    ::sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size), SYNC_FILE_RANGE_WRITE);
+    ::sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                      SYNC_FILE_RANGE_WRITE);
   }
   uint64_t size() override { return static_cast<uint64_t>(status().st_size); }
   void truncate(uint64_t size) override {
@@ -98,7 +101,7 @@ class NativeFile final : public File {
 
   int descriptor() const { return descriptor_; }
   struct stat status() const {
-    struct stat result {};
+    struct stat result{};
     if (::fstat(descriptor_, &result) != 0) fail_call("examine", path_);
     return result;
   }
@@ -110,7 +113,7 @@ class NativeFile final : public File {
 };
 
 std::unique_ptr<NativeFile> open_beside(const std::string& path, const std::string& main_path) {
-  struct stat main {};
+  struct stat main{};
   if (::stat(main_path.c_str(), &main) != 0) fail_call("examine", main_path, ErrorCode::CannotOpen);
   const mode_t permissions = (main.st_mode & 0666U) | S_IRUSR | S_IWUSR;
   const int created = open_descriptor(path, O_RDWR | O_CREAT | O_EXCL, permissions);
@@ -119,7 +122,8 @@ std::unique_ptr<NativeFile> open_beside(const std::string& path, const std::stri
     std::ignore = ::fchmod(created, permissions);
     std::ignore = ::fchown(created, ::geteuid() == 0 ? main.st_uid : static_cast<uid_t>(-1), main.st_gid);
   }
-  const int descriptor = created < 0 && errno == EEXIST ? open_descriptor(path, O_RDWR | O_NOFOLLOW) : created;
+  const int descriptor =
+      created < 0 && errno == EEXIST ? open_descriptor(path, O_RDWR | O_NOFOLLOW) : created;
   return std::make_unique<NativeFile>(descriptor, path, true);
 }
 
@@ -160,7 +164,7 @@ class NativeMembership final : public Membership {
 
  private:
   static struct flock byte_lock(short type, off_t start, off_t length) {
-    struct flock lock {};
+    struct flock lock{};
     lock.l_type = type;
     lock.l_whence = SEEK_SET;
     lock.l_start = start;
@@ -189,7 +193,8 @@ class NativeFileSystem final : public FileSystem {
       errno = cause;
     }
     auto file = std::make_unique<NativeFile>(descriptor, path, writable);
-    if (!S_ISREG(file->status().st_mode)) fail(ErrorCode::CannotOpen, "cannot open {}: not a regular file", path);
+    if (!S_ISREG(file->status().st_mode))
+      fail(ErrorCode::CannotOpen, "cannot open {}: not a regular file", path);
     return file;
   }
 
@@ -204,7 +209,7 @@ class NativeFileSystem final : public FileSystem {
   }
 
   std::string identity(const std::string& path) override {
-    struct stat status {};
+    struct stat status{};
     return ::stat(path.c_str(), &status) == 0 ? identity_of(status) : std::string();
   }
 

@@ -103,7 +103,9 @@ void wait_on(std::atomic<uint32_t>& word, uint32_t expected, std::chrono::micros
   ::syscall(SYS_futex, &word, FUTEX_WAIT, expected, &time, nullptr, 0);
 }
 
-void wake_one(std::atomic<uint32_t>& word) { ::syscall(SYS_futex, &word, FUTEX_WAKE, 1, nullptr, nullptr, 0); }
+void wake_one(std::atomic<uint32_t>& word) {
+  ::syscall(SYS_futex, &word, FUTEX_WAKE, 1, nullptr, nullptr, 0);
+}
 
 void check_stack_room() {
   // Asking where the main thread's stack ends reads a file, so shallow recursion never asks.
@@ -122,7 +124,8 @@ void check_stack_room() {
     stack_end = reinterpret_cast<uintptr_t>(lowest);
   }
   // On a stack that the host has switched to, such as a fiber's, the difference is far out of this range.
-  if (here - stack_end < kReserveBytes) fail(ErrorCode::TooBig, "the statement is nested too deeply for this thread's stack");
+  if (here - stack_end < kReserveBytes)
+    fail(ErrorCode::TooBig, "the statement is nested too deeply for this thread's stack");
 }
 
 size_t usable_cores() {

@@ -19,7 +19,9 @@ struct Needs {
   /// A value of an enclosing query's row.
   bool outer_row = false;
 
-  bool are_met_by(Needs available) const { return (relations & ~available.relations) == 0 && (!outer_row || available.outer_row); }
+  bool are_met_by(Needs available) const {
+    return (relations & ~available.relations) == 0 && (!outer_row || available.outer_row);
+  }
 };
 
 Needs needs_of(const Expr& expr, std::span<const Relation> relations);
@@ -69,12 +71,14 @@ struct Access {
   bool settles(const Expr& condition) const;
 };
 
-/// The cheapest way to a table's rows with the values at hand. `is_probe` if it is taken for each row of a join.
-Access cheapest_access(const Relation& relation, const Constraints& constraints, Needs available, bool is_probe, Statistics& statistics);
+/// The cheapest way to a table's rows with the values at hand. `is_probe` if it is taken for each row of a
+/// join.
+Access cheapest_access(const Relation& relation, const Constraints& constraints, Needs available,
+                       bool is_probe, Statistics& statistics);
 
 /// The cheapest that yields the rows in this order, if any does.
-std::optional<Access> ordered_access(const Relation& relation, const Constraints& constraints, std::span<const OrderItem> order,
-                                     Statistics& statistics);
+std::optional<Access> ordered_access(const Relation& relation, const Constraints& constraints,
+                                     std::span<const OrderItem> order, Statistics& statistics);
 
 /// Finds a row by a whole unique key, if the constraints give one. It consults no statistics.
 std::optional<Access> unique_access(const Relation& relation, const Constraints& constraints);

@@ -19,11 +19,15 @@ ExprPtr changed_copy(const Expr& expr, const Change& change) {
 }
 
 ExprPtr make_arithmetic(Arithmetic operation, ExprPtr left, ExprPtr right) {
-  return make_expr({.op = Op::Arithmetic, .arithmetic = operation, .children = {std::move(left), std::move(right)}});
+  return make_expr(
+      {.op = Op::Arithmetic, .arithmetic = operation, .children = {std::move(left), std::move(right)}});
 }
 
-ExprPtr make_test(Op op, Comparison comparison, Collation collation, const ExprPtr& left, const ExprPtr& right) {
-  return make_expr({.op = op, .comparison = comparison, .operand_collation = collation,
+ExprPtr make_test(Op op, Comparison comparison, Collation collation, const ExprPtr& left,
+                  const ExprPtr& right) {
+  return make_expr({.op = op,
+                    .comparison = comparison,
+                    .operand_collation = collation,
                     .children = {coerce_for(right->affinity, left), coerce_for(left->affinity, right)}});
 }
 
@@ -43,7 +47,9 @@ ExprPtr find_in_scope(const sql::Expr& column, const Scope& scope) {
     if (found) fail_at(column.offset, ErrorCode::Sql, "ambiguous column name: {}", full_name(column));
     found = std::move(candidate);
   };
-  const auto is_named = [&](const ScopeItem& item) { return !column.qualifier || same_name(item.name, column.qualifier->name.text); };
+  const auto is_named = [&](const ScopeItem& item) {
+    return !column.qualifier || same_name(item.name, column.qualifier->name.text);
+  };
   for (const ScopeItem& item : scope.items) {
     const std::optional<size_t> index = is_named(item) ? item.find(column.text) : std::nullopt;
     if (index && !(found && item.is_merged(*index))) take(item.column(*index));
@@ -54,7 +60,8 @@ ExprPtr find_in_scope(const sql::Expr& column, const Scope& scope) {
     }
   }
   if (found || column.qualifier) return found;
-  const auto alias = std::ranges::find_if(scope.aliases, [&](const Output& output) { return same_name(output.name, column.text); });
+  const auto alias = std::ranges::find_if(
+      scope.aliases, [&](const Output& output) { return same_name(output.name, column.text); });
   if (alias == scope.aliases.end()) return nullptr;
   if (alias->expr->has_aggregate && scope.aggregating == nullptr) {
     fail_at(column.offset, ErrorCode::Sql, "misuse of aliased aggregate {}", column.text);
@@ -63,7 +70,8 @@ ExprPtr find_in_scope(const sql::Expr& column, const Scope& scope) {
 }
 
 Collation first_collation(const Exprs& arguments) {
-  const auto found = std::ranges::find_if(arguments, [](const ExprPtr& argument) { return argument->collation_source != CollationSource::None; });
+  const auto found = std::ranges::find_if(
+      arguments, [](const ExprPtr& argument) { return argument->collation_source != CollationSource::None; });
   return found != arguments.end() ? (*found)->collation : Collation::Binary;
 }
 
@@ -73,7 +81,9 @@ ExprPtr make_comparison(Comparison comparison, const ExprPtr& left, const ExprPt
   return make_test(Op::Compare, comparison, comparison_collation(*left, *right), left, right);
 }
 
-ColumnId Binder::new_ids(size_t count) { return std::exchange(next_id_, next_id_ + static_cast<ColumnId>(count)); }
+ColumnId Binder::new_ids(size_t count) {
+  return std::exchange(next_id_, next_id_ + static_cast<ColumnId>(count));
+}
 
 ExprPtr Binder::bind(const sql::Expr& expr, Scope& scope) {
   io::check_stack_room();
@@ -128,14 +138,16 @@ ExprPtr Binder::bind_column(const sql::Expr& expr, Scope& scope) {
   }
   if (expr.is_truth_word()) return make_constant(expr.integer);
   if (expr.is_quoted && !expr.qualifier) {
-    fail_at(expr.offset, ErrorCode::Sql, "no such column: \"{}\" - should this be a string literal in single-quotes?", expr.text);
+    fail_at(expr.offset, ErrorCode::Sql,
+            "no such column: \"{}\" - should this be a string literal in single-quotes?", expr.text);
   }
   fail_at(expr.offset, ErrorCode::Sql, "no such column: {}", full_name(expr));
 }
 
 ExprPtr Binder::capture(ExprPtr expr, size_t from_depth) {
   for (Capture& captured : std::span(captures_).subspan(from_depth)) {
-    const auto known = std::ranges::find_if(captured.arguments, [&](const ExprPtr& argument) { return same_expr(*argument, *expr); });
+    const auto known = std::ranges::find_if(
+        captured.arguments, [&](const ExprPtr& argument) { return same_expr(*argument, *expr); });
     const auto index = static_cast<size_t>(known - captured.arguments.begin());
     if (known == captured.arguments.end()) {
       captured.arguments.push_back(expr);
@@ -157,7 +169,8 @@ ExprPtr Binder::bind_chain(const sql::Expr& expr, Op op, Scope& scope) {
   std::vector<const sql::Expr*> links{&expr};
   while (links.back()->children[0]->kind == expr.kind) links.push_back(links.back()->children[0].get());
   Exprs operands{bind(*links.back()->children[0], scope)};
-  for (auto link = links.rbegin(); link != links.rend(); ++link) operands.push_back(bind(*(*link)->children[1], scope));
+  for (auto link = links.rbegin(); link != links.rend(); ++link)
+    operands.push_back(bind(*(*link)->children[1], scope));
   return make_expr(op, std::move(operands));
 }
 
@@ -190,12 +203,18 @@ ExprPtr Binder::bind_unary(const sql::Expr& expr, Scope& scope) {
 
 ExprPtr Binder::bind_binary(const sql::Expr& expr, Scope& scope) {
   static constexpr std::pair<Kind, Comparison> kComparisons[] = {
-      {Kind::Equal, Comparison::Equal},         {Kind::NotEqual, Comparison::NotEqual}, {Kind::Less, Comparison::Less},
-      {Kind::LessEqual, Comparison::LessEqual}, {Kind::Greater, Comparison::Greater},   {Kind::GreaterEqual, Comparison::GreaterEqual}};
-  static constexpr std::pair<Kind, Arithmetic> kArithmetic[] = {
-      {Kind::Add, Arithmetic::Add},       {Kind::Subtract, Arithmetic::Subtract},   {Kind::Multiply, Arithmetic::Multiply},
-      {Kind::Divide, Arithmetic::Divide}, {Kind::Remainder, Arithmetic::Remainder}, {Kind::BitAnd, Arithmetic::BitAnd},
-      {Kind::BitOr, Arithmetic::BitOr},   {Kind::ShiftLeft, Arithmetic::ShiftLeft}, {Kind::ShiftRight, Arithmetic::ShiftRight}};
+      {Kind::Equal, Comparison::Equal},     {Kind::NotEqual, Comparison::NotEqual},
+      {Kind::Less, Comparison::Less},       {Kind::LessEqual, Comparison::LessEqual},
+      {Kind::Greater, Comparison::Greater}, {Kind::GreaterEqual, Comparison::GreaterEqual}};
+  static constexpr std::pair<Kind, Arithmetic> kArithmetic[] = {{Kind::Add, Arithmetic::Add},
+                                                                {Kind::Subtract, Arithmetic::Subtract},
+                                                                {Kind::Multiply, Arithmetic::Multiply},
+                                                                {Kind::Divide, Arithmetic::Divide},
+                                                                {Kind::Remainder, Arithmetic::Remainder},
+                                                                {Kind::BitAnd, Arithmetic::BitAnd},
+                                                                {Kind::BitOr, Arithmetic::BitOr},
+                                                                {Kind::ShiftLeft, Arithmetic::ShiftLeft},
+                                                                {Kind::ShiftRight, Arithmetic::ShiftRight}};
   ExprPtr left = bind(*expr.children[0], scope);
   ExprPtr right = bind(*expr.children[1], scope);
   for (const auto& [kind, comparison] : kComparisons) {
@@ -205,8 +224,10 @@ ExprPtr Binder::bind_binary(const sql::Expr& expr, Scope& scope) {
     if (kind == expr.kind) return make_arithmetic(operation, std::move(left), std::move(right));
   }
   ExprPtr test;
-  if (const sql::Expr& word = without_collate(*expr.children[1]); word.is_truth_word() && right->op == Op::Constant) {
-    test = make_expr(Op::Case, {word.integer != 0 ? left : make_expr(Op::Not, {left}), make_constant(1), make_constant(0)});
+  if (const sql::Expr& word = without_collate(*expr.children[1]);
+      word.is_truth_word() && right->op == Op::Constant) {
+    test = make_expr(Op::Case, {word.integer != 0 ? left : make_expr(Op::Not, {left}), make_constant(1),
+                                make_constant(0)});
   } else {
     test = make_test(Op::Is, Comparison::Equal, comparison_collation(*left, *right), left, right);
   }
@@ -226,7 +247,8 @@ ExprPtr Binder::bind_case(const sql::Expr& expr, Scope& scope) {
   if (!expr.has_base) return make_expr(Op::Case, std::move(operands));
   return share(operands[0], [&](const ExprPtr& base) {
     Exprs branches(operands.begin() + 1, operands.end());
-    for (size_t i = 0; i + 1 < branches.size(); i += 2) branches[i] = make_comparison(Comparison::Equal, base, branches[i]);
+    for (size_t i = 0; i + 1 < branches.size(); i += 2)
+      branches[i] = make_comparison(Comparison::Equal, base, branches[i]);
     return make_expr(Op::Case, std::move(branches));
   });
 }
@@ -241,16 +263,22 @@ ExprPtr Binder::bind_in_list(const sql::Expr& expr, Scope& scope) {
     return make_comparison(Comparison::Equal, operand, items[0]);
   }
   for (ExprPtr& item : items) {
-    if (item->affinity != Affinity::None) item = changed_copy(*item, [](Expr& copy) { copy.affinity = Affinity::None; });
+    if (item->affinity != Affinity::None)
+      item = changed_copy(*item, [](Expr& copy) { copy.affinity = Affinity::None; });
     item = coerce_for(operand->affinity, item);
   }
-  if (std::ranges::none_of(items, [](const ExprPtr& item) { return item->has_columns || item->is_volatile; })) {
-    return make_expr({.op = Op::InList, .operand_collation = operand->collation, .children = std::move(operands)});
+  if (std::ranges::none_of(items,
+                           [](const ExprPtr& item) { return item->has_columns || item->is_volatile; })) {
+    return make_expr(
+        {.op = Op::InList, .operand_collation = operand->collation, .children = std::move(operands)});
   }
   return share(operand, [&](const ExprPtr& value) {
     Exprs tests;
     for (const ExprPtr& item : items) {
-      tests.push_back(make_expr({.op = Op::Compare, .comparison = Comparison::Equal, .operand_collation = value->collation, .children = {value, item}}));
+      tests.push_back(make_expr({.op = Op::Compare,
+                                 .comparison = Comparison::Equal,
+                                 .operand_collation = value->collation,
+                                 .children = {value, item}}));
     }
     return tests.size() == 1 ? tests[0] : make_expr(Op::Or, std::move(tests));
   });
@@ -287,9 +315,11 @@ ExprPtr Binder::bind_subquery(const sql::Expr& expr, Scope& scope) {
 ExprPtr Binder::bind_call(const sql::Expr& expr, Scope& scope) {
   const std::string& name = expr.text;
   const int count = static_cast<int>(expr.children.size());
-  if (expr.clauses && expr.clauses->over) fail_at(expr.offset, ErrorCode::Unsupported, "window functions are not supported");
+  if (expr.clauses && expr.clauses->over)
+    fail_at(expr.offset, ErrorCode::Unsupported, "window functions are not supported");
   if (count == 0 && same_name(name, "count")) return bind_aggregate(expr, nullptr, scope);
-  if (const catalog::AggregateFunction* function = functions_.find_aggregate(name, count)) return bind_aggregate(expr, function, scope);
+  if (const catalog::AggregateFunction* function = functions_.find_aggregate(name, count))
+    return bind_aggregate(expr, function, scope);
 
   const catalog::ScalarFunction* function = functions_.find_scalar(name, count);
   const bool is_coalesce = same_name(name, "coalesce") || same_name(name, "ifnull");
@@ -297,20 +327,26 @@ ExprPtr Binder::bind_call(const sql::Expr& expr, Scope& scope) {
   if (function == nullptr && !is_coalesce && !is_if && !functions_.has_name(name)) {
     fail_at(expr.offset, ErrorCode::Sql, "no such function: {}", name);
   }
-  if (function == nullptr && (!(is_coalesce || is_if) || count < 2 || (count > 2 && same_name(name, "ifnull")))) {
+  if (function == nullptr &&
+      (!(is_coalesce || is_if) || count < 2 || (count > 2 && same_name(name, "ifnull")))) {
     fail_at(expr.offset, ErrorCode::Sql, "wrong number of arguments to function {}()", name);
   }
   if (expr.clauses) {
-    fail_at(expr.offset, ErrorCode::Sql, "{} may not be used with non-aggregate {}()", expr.clauses->filter ? "FILTER" : "ORDER BY", name);
+    fail_at(expr.offset, ErrorCode::Sql, "{} may not be used with non-aggregate {}()",
+            expr.clauses->filter ? "FILTER" : "ORDER BY", name);
   }
   Exprs arguments = bind_all(expr.children, scope);
   if (is_if && count % 2 == 0) arguments.push_back(make_constant({}));
   if (function == nullptr) return make_expr(is_if ? Op::Case : Op::Coalesce, std::move(arguments));
   const Collation collation = first_collation(arguments);
-  return make_expr({.op = Op::Call, .operand_collation = collation, .function = function, .children = std::move(arguments)});
+  return make_expr({.op = Op::Call,
+                    .operand_collation = collation,
+                    .function = function,
+                    .children = std::move(arguments)});
 }
 
-ExprPtr Binder::bind_aggregate(const sql::Expr& expr, const catalog::AggregateFunction* function, Scope& scope) {
+ExprPtr Binder::bind_aggregate(const sql::Expr& expr, const catalog::AggregateFunction* function,
+                               Scope& scope) {
   if (expr.clauses && !expr.clauses->order_by.empty()) {
     fail_at(expr.offset, ErrorCode::Unsupported, "ORDER BY within an aggregate is not supported");
   }
@@ -319,13 +355,18 @@ ExprPtr Binder::bind_aggregate(const sql::Expr& expr, const catalog::AggregateFu
   }
   const size_t first_use = levels_used_.size();
   Query* query = std::exchange(scope.aggregating, nullptr);
-  Aggregate aggregate{0, function, Collation::Binary, bind_all(expr.children, scope), expr.is_distinct,
+  Aggregate aggregate{0,
+                      function,
+                      Collation::Binary,
+                      bind_all(expr.children, scope),
+                      expr.is_distinct,
                       expr.clauses && expr.clauses->filter ? bind(*expr.clauses->filter, scope) : nullptr};
   scope.aggregating = query;
 
   // An aggregate belongs to the innermost query whose columns it uses.
   size_t level = 0;
-  for (const size_t used : std::span(levels_used_).subspan(first_use)) level = used <= scope.level ? std::max(level, used) : level;
+  for (const size_t used : std::span(levels_used_).subspan(first_use))
+    level = used <= scope.level ? std::max(level, used) : level;
   if (level != 0 && level != scope.level) {
     Scope* owner = scope.parent;
     while (owner->level != level) owner = owner->parent;
@@ -342,14 +383,16 @@ ExprPtr Binder::bind_aggregate(const sql::Expr& expr, const catalog::AggregateFu
   const ExprPtr inherited = make_expr(Op::Call, aggregate.arguments);
   const auto same = [](const ExprPtr& a, const ExprPtr& b) { return a && b ? same_expr(*a, *b) : a == b; };
   auto known = std::ranges::find_if(query->aggregates, [&](const Aggregate& other) {
-    return other.function == function && other.is_distinct == aggregate.is_distinct && other.collation == aggregate.collation &&
-           same(other.filter, aggregate.filter) && std::ranges::equal(other.arguments, aggregate.arguments, same);
+    return other.function == function && other.is_distinct == aggregate.is_distinct &&
+           other.collation == aggregate.collation && same(other.filter, aggregate.filter) &&
+           std::ranges::equal(other.arguments, aggregate.arguments, same);
   });
   if (known == query->aggregates.end()) {
     aggregate.id = new_ids(1);
     known = query->aggregates.insert(known, std::move(aggregate));
   }
-  return changed_copy(*make_column_like(known->id, *inherited), [](Expr& column) { column.has_aggregate = true; });
+  return changed_copy(*make_column_like(known->id, *inherited),
+                      [](Expr& column) { column.has_aggregate = true; });
 }
 
 }  // namespace skerry::plan

@@ -13,11 +13,13 @@ constexpr size_t kMostRelations = 64;
 /// Whether a subquery's relations and conditions can simply become those of the query around it.
 bool can_flatten(const Query& inner, const Query& outer) {
   constexpr uint32_t kLargestCopiedExpr = 64;
-  return inner.kind == Query::Kind::Select && !inner.relations.empty() && !inner.is_aggregate && !inner.is_distinct &&
-         inner.order_by.empty() && !inner.limit && inner.relations.size() + outer.relations.size() <= kMostRelations / 2 &&
+  return inner.kind == Query::Kind::Select && !inner.relations.empty() && !inner.is_aggregate &&
+         !inner.is_distinct && inner.order_by.empty() && !inner.limit &&
+         inner.relations.size() + outer.relations.size() <= kMostRelations / 2 &&
          std::ranges::none_of(inner.where, [](const ExprPtr& term) { return term->is_volatile; }) &&
          std::ranges::all_of(inner.outputs, [](const Output& output) {
-           return !output.expr->is_volatile && !output.expr->has_query && output.expr->node_count <= kLargestCopiedExpr;
+           return !output.expr->is_volatile && !output.expr->has_query &&
+                  output.expr->node_count <= kLargestCopiedExpr;
          });
 }
 
@@ -35,17 +37,21 @@ void rename(std::vector<Output>& columns, const std::vector<sql::Name>& names, c
   make_names_distinct(columns);
 }
 
-const std::string& visible_name(const sql::Source& source) { return source.alias ? source.alias.text : source.name.name.text; }
+const std::string& visible_name(const sql::Source& source) {
+  return source.alias ? source.alias.text : source.name.name.text;
+}
 
 /// Equates the columns of this name on the two sides of a join. False if either side lacks one.
-bool merge_columns(std::span<ScopeItem> left, std::span<ScopeItem> right, std::string_view name, Exprs& conditions) {
+bool merge_columns(std::span<ScopeItem> left, std::span<ScopeItem> right, std::string_view name,
+                   Exprs& conditions) {
   const auto has_it = [&](const ScopeItem& item) { return item.find(name).has_value(); };
   const auto left_item = std::ranges::find_if(left, has_it);
   const auto right_item = std::ranges::find_if(right, has_it);
   if (left_item == left.end() || right_item == right.end()) return false;
   const size_t index = *right_item->find(name);
   right_item->merged.push_back(index);
-  conditions.push_back(make_comparison(exec::Comparison::Equal, left_item->column(*left_item->find(name)), right_item->column(index)));
+  conditions.push_back(make_comparison(exec::Comparison::Equal, left_item->column(*left_item->find(name)),
+                                       right_item->column(index)));
   return true;
 }
 
@@ -53,7 +59,8 @@ bool merge_columns(std::span<ScopeItem> left, std::span<ScopeItem> right, std::s
 
 void check_schema_name(const sql::QualifiedName& name) {
   if (!name.schema || same_name(name.schema.text, "main")) return;
-  if (same_name(name.schema.text, "temp")) fail_at(name.schema.offset, ErrorCode::Unsupported, "temporary tables are not supported");
+  if (same_name(name.schema.text, "temp"))
+    fail_at(name.schema.offset, ErrorCode::Unsupported, "temporary tables are not supported");
   fail_at(name.schema.offset, ErrorCode::Sql, "unknown database {}", name.schema.text);
 }
 
@@ -80,19 +87,21 @@ void Binder::bind_sources(const std::vector<sql::Source>& sources, Query& query,
     const size_t first_item = scope.items.size();
     const Join join{&source, query.relations.size()};
     if (source.kind == sql::Source::Kind::Function) {
-      fail_at(source.offset, ErrorCode::Unsupported, "table-valued functions are not supported: {}", source.name.name.text);
+      fail_at(source.offset, ErrorCode::Unsupported, "table-valued functions are not supported: {}",
+              source.name.name.text);
     } else if (source.kind == sql::Source::Kind::Group) {
       bind_group(source, query, scope);
     } else if (source.kind == sql::Source::Kind::Subquery) {
       ScopeItem item{source.alias.text};
-      item.columns = add_query(bind_select(*source.select, scope.parent), source.alias ? item.name : "(subquery)",
-                               source.join != JoinKind::Left, query);
+      item.columns = add_query(bind_select(*source.select, scope.parent),
+                               source.alias ? item.name : "(subquery)", source.join != JoinKind::Left, query);
       make_names_distinct(item.columns);
       scope.items.push_back(std::move(item));
     } else {
       bind_named_source(source, query, scope);
     }
-    if (query.relations.size() > kMostRelations) fail_at(source.offset, ErrorCode::TooBig, "at most {} tables in a join", kMostRelations);
+    if (query.relations.size() > kMostRelations)
+      fail_at(source.offset, ErrorCode::TooBig, "at most {} tables in a join", kMostRelations);
     query.relations[join.relation].is_left = source.join == JoinKind::Left;
     query.relations[join.relation].keeps_place = source.join == JoinKind::Cross;
 
@@ -100,7 +109,8 @@ void Binder::bind_sources(const std::vector<sql::Source>& sources, Query& query,
     const std::span<ScopeItem> right = std::span(scope.items).subspan(first_item);
     for (const sql::Name& name : source.using_columns) {
       if (!merge_columns(left, right, name.text, conditions_of(join))) {
-        fail_at(name.offset, ErrorCode::Sql, "cannot join using column {} - column not present in both tables", name.text);
+        fail_at(name.offset, ErrorCode::Sql,
+                "cannot join using column {} - column not present in both tables", name.text);
       }
     }
     for (const ScopeItem& item : source.is_natural ? right : std::span<ScopeItem>()) {
@@ -116,7 +126,8 @@ void Binder::bind_sources(const std::vector<sql::Source>& sources, Query& query,
     split_conjuncts(condition, conditions_of(join));
     if (join.source->join != JoinKind::Left) continue;
     for_each_column(*condition, [&](ColumnId id) {
-      if (std::ranges::any_of(std::span(query.relations).subspan(join.relation + 1), [&](const Relation& later) { return later.has(id); })) {
+      if (std::ranges::any_of(std::span(query.relations).subspan(join.relation + 1),
+                              [&](const Relation& later) { return later.has(id); })) {
         fail_at(join.source->on->offset, ErrorCode::Sql, "ON clause references tables to its right");
       }
     });
@@ -128,8 +139,11 @@ void Binder::add_table(const catalog::Table& table, const sql::Source& source, Q
   relation.first_id = new_ids(relation.column_count);
   relation.forbids_indexes = source.is_not_indexed;
   if (source.indexed_by) {
-    const auto index = std::ranges::find_if(table.indexes, [&](const catalog::Index& candidate) { return same_name(candidate.name, source.indexed_by.text); });
-    if (index == table.indexes.end()) fail_at(source.indexed_by.offset, ErrorCode::Sql, "no such index: {}", source.indexed_by.text);
+    const auto index = std::ranges::find_if(table.indexes, [&](const catalog::Index& candidate) {
+      return same_name(candidate.name, source.indexed_by.text);
+    });
+    if (index == table.indexes.end())
+      fail_at(source.indexed_by.offset, ErrorCode::Sql, "no such index: {}", source.indexed_by.text);
     relation.forced_index = &*index;
   }
   scope.items.push_back({relation.name, &table, relation.first_id});
@@ -138,7 +152,8 @@ void Binder::add_table(const catalog::Table& table, const sql::Source& source, Q
 
 void Binder::bind_named_source(const sql::Source& source, Query& query, Scope& scope) {
   const std::string& name = source.name.name.text;
-  for (CommonTable* table = source.name.schema ? nullptr : visible_tables_; table != nullptr; table = table->previous) {
+  for (CommonTable* table = source.name.schema ? nullptr : visible_tables_; table != nullptr;
+       table = table->previous) {
     if (same_name(table->definition->name.text, name)) {
       bind_common_table(*table, source, query, scope);
       return;
@@ -176,11 +191,14 @@ void Binder::bind_common_table(CommonTable& table, const sql::Source& source, Qu
   const sql::CommonTable& definition = *table.definition;
   ScopeItem item{visible_name(source)};
   if (table.is_being_bound) {
-    if (table.recursive == nullptr) fail_at(source.offset, ErrorCode::Sql, "circular reference: {}", definition.name.text);
+    if (table.recursive == nullptr)
+      fail_at(source.offset, ErrorCode::Sql, "circular reference: {}", definition.name.text);
     if (&source != table.recursive_source) {
-      fail_at(source.offset, ErrorCode::Sql, "multiple references to recursive table: {}", definition.name.text);
+      fail_at(source.offset, ErrorCode::Sql, "multiple references to recursive table: {}",
+              definition.name.text);
     }
-    item.columns = add_relation({.work_table = table.recursive->work_table, .name = item.name}, table.recursive->outputs, query);
+    item.columns = add_relation({.work_table = table.recursive->work_table, .name = item.name},
+                                table.recursive->outputs, query);
   } else if (table.bound) {
     table.bound->is_shared = true;
     item.columns = add_query(table.bound, item.name, false, query);
@@ -193,8 +211,8 @@ void Binder::bind_common_table(CommonTable& table, const sql::Source& source, Qu
     table.is_being_bound = false;
     table.recursive = nullptr;
     visible_tables_ = visible_before;
-    levels_used_.erase(std::remove_if(levels_used_.begin() + static_cast<ptrdiff_t>(first_use), levels_used_.end(),
-                                      [&](size_t level) { return level > outer_level; }),
+    levels_used_.erase(std::remove_if(levels_used_.begin() + static_cast<ptrdiff_t>(first_use),
+                                      levels_used_.end(), [&](size_t level) { return level > outer_level; }),
                        levels_used_.end());
     // One that refers to an outer row is bound again at each use, which has its own way to reach that row.
     if (levels_used_.size() == first_use) {
@@ -218,12 +236,14 @@ void Binder::bind_group(const sql::Source& source, Query& query, Scope& scope) {
   auto next = columns.begin();
   for (const ScopeItem& item : inner_scope.items) {
     const auto end = next + static_cast<ptrdiff_t>(item.size());
-    scope.items.push_back({source.alias ? source.alias.text : item.name, nullptr, 0, {next, end}, item.merged});
+    scope.items.push_back(
+        {source.alias ? source.alias.text : item.name, nullptr, 0, {next, end}, item.merged});
     next = end;
   }
 }
 
-std::vector<Output> Binder::add_query(QueryPtr inner, const std::string& name, bool may_flatten, Query& query) {
+std::vector<Output> Binder::add_query(QueryPtr inner, const std::string& name, bool may_flatten,
+                                      Query& query) {
   if (!may_flatten || !can_flatten(*inner, query)) {
     const std::vector<Output>& outputs = inner->outputs;
     return add_relation({.query = std::move(inner), .name = name}, outputs, query);
@@ -234,7 +254,8 @@ std::vector<Output> Binder::add_query(QueryPtr inner, const std::string& name, b
   return std::move(inner->outputs);
 }
 
-std::vector<Output> Binder::add_relation(Relation relation, const std::vector<Output>& outputs, Query& query) {
+std::vector<Output> Binder::add_relation(Relation relation, const std::vector<Output>& outputs,
+                                         Query& query) {
   relation.column_count = outputs.size();
   relation.first_id = new_ids(outputs.size());
   std::vector<Output> columns;

@@ -38,13 +38,17 @@ struct Term {
   std::optional<size_t> column_number(size_t term_number, const char* clause, size_t column_count) const {
     const sql::Expr* number = expr;
     while (number->kind == Kind::Plus) number = number->children[0].get();
-    if (number->kind != Kind::Integer || number->integer > INT32_MAX || number->integer < -INT32_MAX) return std::nullopt;
+    if (number->kind != Kind::Integer || number->integer > INT32_MAX || number->integer < -INT32_MAX)
+      return std::nullopt;
     if (number->integer < 1 || static_cast<size_t>(number->integer) > column_count) {
-      fail_at(expr->offset, ErrorCode::Sql, "{} {} term out of range - should be between 1 and {}", ordinal(term_number), clause, column_count);
+      fail_at(expr->offset, ErrorCode::Sql, "{} {} term out of range - should be between 1 and {}",
+              ordinal(term_number), clause, column_count);
     }
     return static_cast<size_t>(number->integer) - 1;
   }
-  bool is_name(std::string_view name) const { return expr->kind == Kind::Column && !expr->qualifier && same_name(expr->text, name); }
+  bool is_name(std::string_view name) const {
+    return expr->kind == Kind::Column && !expr->qualifier && same_name(expr->text, name);
+  }
 
   ExprPtr collate(ExprPtr bound) const {
     if (!collation) return bound;
@@ -59,7 +63,8 @@ struct Term {
 };
 
 OrderItem order_item(ExprPtr expr, const sql::OrderTerm& term) {
-  const bool nulls_first = term.nulls == sql::NullsOrder::Default ? !term.is_descending : term.nulls == sql::NullsOrder::First;
+  const bool nulls_first =
+      term.nulls == sql::NullsOrder::Default ? !term.is_descending : term.nulls == sql::NullsOrder::First;
   return {std::move(expr), term.is_descending, nulls_first};
 }
 
@@ -80,7 +85,8 @@ std::string output_name(const sql::ResultColumn& column, const Scope& scope) {
 
 const sql::Source* find_self_reference(const sql::SelectCore& core, std::string_view name) {
   const auto found = std::ranges::find_if(core.from, [&](const sql::Source& source) {
-    return source.kind == sql::Source::Kind::Table && !source.name.schema && same_name(source.name.name.text, name);
+    return source.kind == sql::Source::Kind::Table && !source.name.schema &&
+           same_name(source.name.name.text, name);
   });
   return found != core.from.end() ? &*found : nullptr;
 }
@@ -92,7 +98,8 @@ void make_names_distinct(std::vector<Output>& columns) {
   size_t suffix = 0;
   for (Output& column : columns) {
     const std::string base = column.name;
-    while (!taken.insert(ascii_lower(column.name)).second) column.name = base + ":" + std::to_string(++suffix);
+    while (!taken.insert(ascii_lower(column.name)).second)
+      column.name = base + ":" + std::to_string(++suffix);
   }
 }
 
@@ -104,12 +111,16 @@ void Binder::enter_with(const sql::With& with, Scope* outer) {
   for (size_t i = first; i < common_tables_.size(); ++i) common_tables_[i].last_visible = visible_tables_;
 }
 
-QueryPtr Binder::bind_select(const sql::Select& select, Scope* outer) { return bind_body(select, outer, nullptr); }
+QueryPtr Binder::bind_select(const sql::Select& select, Scope* outer) {
+  return bind_body(select, outer, nullptr);
+}
 
 QueryPtr Binder::bind_body(const sql::Select& select, Scope* outer, CommonTable* recursive) {
   io::check_stack_room();
   if (++nesting_ > kDeepestNesting || ++select_count_ > kMostSelects) {
-    fail(ErrorCode::TooBig, "query is too large once views and common tables are written out: the limits are {} levels and {} SELECTs",
+    fail(ErrorCode::TooBig,
+         "query is too large once views and common tables are written out: the limits are {} levels and {} "
+         "SELECTs",
          kDeepestNesting, kMostSelects);
   }
   CommonTable* const visible_before = visible_tables_;
@@ -124,7 +135,8 @@ QueryPtr Binder::bind_body(const sql::Select& select, Scope* outer, CommonTable*
     for (size_t i = 0; i < select.cores.size(); ++i) {
       const sql::SelectCore& core = select.cores[i];
       const bool may_recurse = recursive != nullptr && i > 0 && core.compound <= CompoundOperator::Union;
-      const sql::Source* self = may_recurse ? find_self_reference(core, recursive->definition->name.text) : nullptr;
+      const sql::Source* self =
+          may_recurse ? find_self_reference(core, recursive->definition->name.text) : nullptr;
       if (self != nullptr && query->kind != Query::Kind::Recursive) {
         describe_compound(*query);
         query->kind = Query::Kind::Recursive;
@@ -133,14 +145,18 @@ QueryPtr Binder::bind_body(const sql::Select& select, Scope* outer, CommonTable*
         recursive->recursive = query.get();
       }
       if (query->kind == Query::Kind::Recursive) {
-        if (self == nullptr) fail_at(core.offset, ErrorCode::Sql, "circular reference: {}", recursive->definition->name.text);
+        if (self == nullptr)
+          fail_at(core.offset, ErrorCode::Sql, "circular reference: {}", recursive->definition->name.text);
         recursive->recursive_source = self;
       }
       const QueryPtr& arm = query->arms.emplace_back(bind_core(core, nullptr, scopes[i]));
       query->operators.push_back(core.compound);
-      if (self != nullptr && arm->is_aggregate) fail_at(core.offset, ErrorCode::Sql, "recursive aggregate queries not supported");
+      if (self != nullptr && arm->is_aggregate)
+        fail_at(core.offset, ErrorCode::Sql, "recursive aggregate queries not supported");
       if (arm->outputs.size() != query->arms[0]->outputs.size()) {
-        fail_at(core.offset, ErrorCode::Sql, "SELECTs to the left and right of {} do not have the same number of result columns", name_of(core.compound));
+        fail_at(core.offset, ErrorCode::Sql,
+                "SELECTs to the left and right of {} do not have the same number of result columns",
+                name_of(core.compound));
       }
     }
     describe_compound(*query);
@@ -178,9 +194,11 @@ void Binder::bind_compound_order(const sql::Select& select, Query& query, std::s
     std::optional<size_t> column = term.column_number(number, "ORDER BY", query.outputs.size());
     for (size_t arm = 0; !column && arm < query.arms.size(); ++arm) {
       const std::vector<Output>& outputs = query.arms[arm]->outputs;
-      auto match = std::ranges::find_if(outputs, [&](const Output& output) { return term.is_name(output.name); });
+      auto match =
+          std::ranges::find_if(outputs, [&](const Output& output) { return term.is_name(output.name); });
       if (match == outputs.end()) {
-        // A binder of its own, since the term may mean nothing in this arm, and a failure leaves one unusable.
+        // A binder of its own, since the term may mean nothing in this arm, and a failure leaves one
+        // unusable.
         Binder trial(schema_, functions_);
         trial.next_id_ = next_id_;
         Query with_aggregates;
@@ -188,7 +206,8 @@ void Binder::bind_compound_order(const sql::Select& select, Query& query, std::s
         Scope scope{nullptr, 1, 0, scopes[arm].items, {}, &with_aggregates};
         try {
           const ExprPtr bound = trial.bind(*term.expr, scope);
-          match = std::ranges::find_if(outputs, [&](const Output& output) { return same_expr(*output.expr, *bound); });
+          match = std::ranges::find_if(outputs,
+                                       [&](const Output& output) { return same_expr(*output.expr, *bound); });
         } catch (const Error&) {
           continue;
         }
@@ -196,7 +215,8 @@ void Binder::bind_compound_order(const sql::Select& select, Query& query, std::s
       if (match != outputs.end()) column = match - outputs.begin();
     }
     if (!column) {
-      fail_at(order.expr->offset, ErrorCode::Sql, "{} ORDER BY term does not match any column in the result set", ordinal(number));
+      fail_at(order.expr->offset, ErrorCode::Sql,
+              "{} ORDER BY term does not match any column in the result set", ordinal(number));
     }
     query.order_by.push_back(order_item(term.collate(query.outputs[*column].expr), order));
   }
@@ -236,13 +256,15 @@ void Binder::bind_outputs(const sql::SelectCore& core, Query& query, Scope& scop
       fail_at(column.offset, ErrorCode::Sql, "no tables specified");
     }
     if (query.outputs.size() > sql::kMaxColumns) {
-      fail_at(column.offset, ErrorCode::TooBig, "too many columns in result set: the limit is {}", sql::kMaxColumns);
+      fail_at(column.offset, ErrorCode::TooBig, "too many columns in result set: the limit is {}",
+              sql::kMaxColumns);
     }
   }
   scope.aliases = std::move(aliases);
 }
 
-ExprPtr Binder::bind_term(const sql::Expr& whole, size_t number, const char* clause, Query& query, Scope& scope) {
+ExprPtr Binder::bind_term(const sql::Expr& whole, size_t number, const char* clause, Query& query,
+                          Scope& scope) {
   const Term term(whole);
   const std::optional<size_t> column = term.column_number(number, clause, query.outputs.size());
   return column ? term.collate(query.outputs[*column].expr) : bind(whole, scope);
@@ -268,16 +290,20 @@ QueryPtr Binder::bind_core(const sql::SelectCore& core, const sql::Select* whole
 
   scope.aggregating = query->is_aggregate ? query.get() : nullptr;
   if (core.having) {
-    if (!query->is_aggregate) fail_at(core.having->offset, ErrorCode::Sql, "HAVING clause on a non-aggregate query");
+    if (!query->is_aggregate)
+      fail_at(core.having->offset, ErrorCode::Sql, "HAVING clause on a non-aggregate query");
     split_conjuncts(bind(*core.having, scope), query->having);
   }
   for (size_t i = 0; whole != nullptr && i < whole->order_by.size(); ++i) {
     const sql::OrderTerm& order = whole->order_by[i];
     // Only here does an alias win over a column.
     const Term term(*order.expr);
-    const auto alias = std::ranges::find_if(scope.aliases, [&](const Output& output) { return term.is_name(output.name); });
-    query->order_by.push_back(order_item(
-        alias != scope.aliases.end() ? term.collate(alias->expr) : bind_term(*order.expr, i + 1, "ORDER BY", *query, scope), order));
+    const auto alias =
+        std::ranges::find_if(scope.aliases, [&](const Output& output) { return term.is_name(output.name); });
+    query->order_by.push_back(order_item(alias != scope.aliases.end()
+                                             ? term.collate(alias->expr)
+                                             : bind_term(*order.expr, i + 1, "ORDER BY", *query, scope),
+                                         order));
   }
   return query;
 }

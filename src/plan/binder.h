@@ -19,8 +19,12 @@ struct ScopeItem {
   std::vector<size_t> merged{};
 
   size_t size() const { return table != nullptr ? table->columns.size() : columns.size(); }
-  const std::string& name_of(size_t index) const { return table != nullptr ? table->columns[index].name : columns[index].name; }
-  ExprPtr column(size_t index) const { return table != nullptr ? make_table_column(*table, first_id, index) : columns[index].expr; }
+  const std::string& name_of(size_t index) const {
+    return table != nullptr ? table->columns[index].name : columns[index].name;
+  }
+  ExprPtr column(size_t index) const {
+    return table != nullptr ? make_table_column(*table, first_id, index) : columns[index].expr;
+  }
   std::optional<size_t> find(std::string_view column_name) const;
   bool is_merged(size_t index) const { return std::ranges::count(merged, index) != 0; }
 };
@@ -41,7 +45,8 @@ struct Scope {
 /// Resolves the names of one statement.
 class Binder {
  public:
-  Binder(const catalog::Schema& schema, const catalog::FunctionLibrary& functions) : schema_(schema), functions_(functions) {}
+  Binder(const catalog::Schema& schema, const catalog::FunctionLibrary& functions)
+      : schema_(schema), functions_(functions) {}
 
   QueryPtr bind_select(const sql::Select& select, Scope* outer = nullptr);
   ExprPtr bind(const sql::Expr& expr, Scope& scope);
@@ -50,7 +55,9 @@ class Binder {
   void enter_with(const sql::With& with, Scope* outer = nullptr);
   /// Adds a stored table, and no common table or view of that name.
   void add_table(const catalog::Table& table, const sql::Source& source, Query& query, Scope& scope);
-  Scope make_scope(Scope* parent) const { return {parent, parent != nullptr ? parent->level + 1 : 1, captures_.size()}; }
+  Scope make_scope(Scope* parent) const {
+    return {parent, parent != nullptr ? parent->level + 1 : 1, captures_.size()};
+  }
 
  private:
   /// What an expression subquery takes from the row that encloses it.

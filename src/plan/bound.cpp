@@ -28,10 +28,13 @@ ExprPtr make_expr(Expr expr) {
     expr.height = std::max(expr.height, child->height + 1);
     expr.node_count += child->node_count;
     if (expr.height > kMostHeight || expr.node_count > kMostNodes) {
-      fail(ErrorCode::TooBig, "expression is too large once aliases and views are written out: the limits are {} levels and {} terms",
+      fail(ErrorCode::TooBig,
+           "expression is too large once aliases and views are written out: the limits are {} levels and {} "
+           "terms",
            kMostHeight, kMostNodes);
     }
-    if (child->collation_source == CollationSource::Explicit && expr.collation_source == CollationSource::None) {
+    if (child->collation_source == CollationSource::Explicit &&
+        expr.collation_source == CollationSource::None) {
       expr.collation = child->collation;
       expr.collation_source = CollationSource::Explicit;
     }
@@ -41,22 +44,34 @@ ExprPtr make_expr(Expr expr) {
 
 ExprPtr make_expr(Op op, Exprs children) { return make_expr({.op = op, .children = std::move(children)}); }
 
-ExprPtr make_constant(ValueView value) { return std::make_shared<const Expr>(Expr{.constant = Value(value)}); }
+ExprPtr make_constant(ValueView value) {
+  return std::make_shared<const Expr>(Expr{.constant = Value(value)});
+}
 
-ExprPtr make_parameter(size_t index) { return make_expr({.op = Op::Parameter, .id = static_cast<ColumnId>(index)}); }
+ExprPtr make_parameter(size_t index) {
+  return make_expr({.op = Op::Parameter, .id = static_cast<ColumnId>(index)});
+}
 
 ExprPtr make_column_like(ColumnId id, const Expr& like) {
-  return make_expr({.op = Op::Column, .id = id, .affinity = like.affinity, .collation = like.collation,
+  return make_expr({.op = Op::Column,
+                    .id = id,
+                    .affinity = like.affinity,
+                    .collation = like.collation,
                     .collation_source = like.collation_source});
 }
 
 ExprPtr make_table_column(const catalog::Table& table, ColumnId first_id, size_t position) {
   if (table.is_rowid(position)) {
-    return make_expr({.op = Op::Column, .id = first_id + static_cast<ColumnId>(table.rowid_position()), .affinity = Affinity::Integer});
+    return make_expr({.op = Op::Column,
+                      .id = first_id + static_cast<ColumnId>(table.rowid_position()),
+                      .affinity = Affinity::Integer});
   }
   const catalog::Column& column = table.columns[position];
-  return make_expr({.op = Op::Column, .id = first_id + static_cast<ColumnId>(position), .affinity = column.affinity,
-                    .collation = column.collation, .collation_source = CollationSource::Column});
+  return make_expr({.op = Op::Column,
+                    .id = first_id + static_cast<ColumnId>(position),
+                    .affinity = column.affinity,
+                    .collation = column.collation,
+                    .collation_source = CollationSource::Column});
 }
 
 ExprPtr coerce_for(Affinity other, ExprPtr operand) {
@@ -92,10 +107,11 @@ bool same_expr(const Expr& left, const Expr& right) {
   const ValueView b = right.constant;
   return left.op == right.op && left.id == right.id && left.arithmetic == right.arithmetic &&
          left.comparison == right.comparison && left.operand_collation == right.operand_collation &&
-         left.conversion == right.conversion && left.function == right.function && left.query == right.query &&
-         left.node_count == right.node_count && (!left.is_volatile || &left == &right) && a.type() == b.type() &&
-         compare_values(a, b) == 0 &&
-         std::ranges::equal(left.children, right.children, [](const ExprPtr& x, const ExprPtr& y) { return x == y || same_expr(*x, *y); });
+         left.conversion == right.conversion && left.function == right.function &&
+         left.query == right.query && left.node_count == right.node_count &&
+         (!left.is_volatile || &left == &right) && a.type() == b.type() && compare_values(a, b) == 0 &&
+         std::ranges::equal(left.children, right.children,
+                            [](const ExprPtr& x, const ExprPtr& y) { return x == y || same_expr(*x, *y); });
 }
 
 void split_conjuncts(const ExprPtr& expr, Exprs& conjuncts) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Queries with their names resolved. Every value that a relation or an aggregate yields has a ColumnId, unique
-// within the statement. Affinity is explicit here: a comparison sees its operands after any Coerce.
+// Queries with their names resolved. Every value that a relation or an aggregate yields has a ColumnId,
+// unique within the statement. Affinity is explicit here: a comparison sees its operands after any Coerce.
 
 #include <cstdint>
 #include <functional>
@@ -45,7 +45,8 @@ enum class Op : uint8_t {
   Call,
   Let,     ///< value, and a body that sees it as column `id`
   InList,  ///< operand, and items that refer to no column
-  // The last children of these are what the query needs of the enclosing row. It sees them as the columns `slots`.
+  // The last children of these are what the query needs of the enclosing row. It sees them as the columns
+  // `slots`.
   InQuery,  ///< operand first; the query's values are coerced by `conversion`
   Exists,
   Scalar,

@@ -10,7 +10,8 @@ namespace {
 constexpr ColumnId kFirstKeyId = ColumnId{1} << 31;
 
 bool is_extreme(const Aggregate& aggregate) {
-  return aggregate.function != nullptr && (aggregate.function->name == "min" || aggregate.function->name == "max");
+  return aggregate.function != nullptr &&
+         (aggregate.function->name == "min" || aggregate.function->name == "max");
 }
 
 OrderItem extreme_first(const Aggregate& aggregate) {
@@ -18,7 +19,8 @@ OrderItem extreme_first(const Aggregate& aggregate) {
   return {aggregate.arguments[0], is_max, !is_max};
 }
 
-/// Whether values that compare equal may still differ, such as 1 and 1.0, so that it matters which comes first.
+/// Whether values that compare equal may still differ, such as 1 and 1.0, so that it matters which comes
+/// first.
 bool has_lookalikes(const Expr& expr) {
   return expr.collation != Collation::Binary || (expr.op == Op::Column && expr.affinity == Affinity::Blob);
 }
@@ -26,11 +28,13 @@ bool has_lookalikes(const Expr& expr) {
 bool may_run_on_threads(const Query& query, const JoinPlan& plan, const Exprs& inputs) {
   const auto is_shareable = [](const ExprPtr& expr) { return !expr->has_query && !expr->is_volatile; };
   for (const JoinStep& step : plan.steps) {
-    bool is_fine = std::ranges::all_of(step.match_conditions, is_shareable) && std::ranges::all_of(step.later_conditions, is_shareable) &&
+    bool is_fine = std::ranges::all_of(step.match_conditions, is_shareable) &&
+                   std::ranges::all_of(step.later_conditions, is_shareable) &&
                    std::ranges::all_of(step.hash_keys, is_shareable, &HashKey::probing);
     if (!step.is_hashed) {
       is_fine = is_fine && std::ranges::all_of(step.own_conditions, is_shareable) &&
-                std::ranges::all_of(plan.constraints[step.relation].all, is_shareable, &Constraint::value) && step.access.seeks.size() == 1;
+                std::ranges::all_of(plan.constraints[step.relation].all, is_shareable, &Constraint::value) &&
+                step.access.seeks.size() == 1;
     }
     if (!is_fine) return false;
   }
@@ -46,7 +50,8 @@ exec::AggregateCall describe_call(const Aggregate& aggregate, Exprs& inputs) {
   exec::AggregateCall call{aggregate.function, aggregate.collation, {}, aggregate.is_distinct, {}};
   for (const ExprPtr& argument : aggregate.arguments) {
     call.arguments.push_back(inputs.size());
-    inputs.push_back(aggregate.filter ? make_expr(Op::Case, {aggregate.filter, argument, make_constant({})}) : argument);
+    inputs.push_back(aggregate.filter ? make_expr(Op::Case, {aggregate.filter, argument, make_constant({})})
+                                      : argument);
   }
   if (aggregate.filter) {
     call.filter = inputs.size();
@@ -58,7 +63,8 @@ exec::AggregateCall describe_call(const Aggregate& aggregate, Exprs& inputs) {
 }  // namespace
 
 /// Rewrites `results` and `having` to read the columns of the result.
-Pipe Builder::build_aggregate(Query& query, std::vector<OrderItem> group_order, Exprs& results, Exprs& having) {
+Pipe Builder::build_aggregate(Query& query, std::vector<OrderItem> group_order, Exprs& results,
+                              Exprs& having) {
   exec::Aggregation aggregation;
   Exprs inputs = query.group_by;
   std::vector<ColumnId> output_ids;
@@ -67,9 +73,13 @@ Pipe Builder::build_aggregate(Query& query, std::vector<OrderItem> group_order, 
     output_ids.push_back(kFirstKeyId + static_cast<ColumnId>(output_ids.size()));
   }
   const auto place_of_key = [&](const Expr& expr, bool with_collation) {
-    return static_cast<size_t>(std::ranges::find_if(query.group_by, [&](const ExprPtr& key) {
-                                 return same_expr(*key, expr) && (!with_collation || key->collation == expr.collation);
-                               }) - query.group_by.begin());
+    return static_cast<size_t>(std::ranges::find_if(query.group_by,
+                                                    [&](const ExprPtr& key) {
+                                                      return same_expr(*key, expr) &&
+                                                             (!with_collation ||
+                                                              key->collation == expr.collation);
+                                                    }) -
+                               query.group_by.begin());
   };
   for (const OrderItem& item : group_order) {
     const size_t column = place_of_key(*item.expr, true);
@@ -83,7 +93,8 @@ Pipe Builder::build_aggregate(Query& query, std::vector<OrderItem> group_order, 
     output_ids.push_back(aggregate.id);
     needs_order |= aggregate.function != nullptr && !aggregate.function->is_order_free;
     if (is_extreme(aggregate)) {
-      aggregation.leader_order = {aggregation.calls.back().arguments[0], aggregate.collation, extreme_first(aggregate).is_descending, false};
+      aggregation.leader_order = {aggregation.calls.back().arguments[0], aggregate.collation,
+                                  extreme_first(aggregate).is_descending, false};
     }
   }
 
@@ -109,17 +120,20 @@ Pipe Builder::build_aggregate(Query& query, std::vector<OrderItem> group_order, 
 
   // A lone min() or max() needs only the first row that is not NULL, if an index has them in order.
   std::vector<OrderItem> extreme_order;
-  if (query.group_by.empty() && query.aggregates.size() == 1 && is_extreme(query.aggregates[0]) && !query.aggregates[0].filter && !needs_order) {
+  if (query.group_by.empty() && query.aggregates.size() == 1 && is_extreme(query.aggregates[0]) &&
+      !query.aggregates[0].filter && !needs_order) {
     extreme_order.push_back(extreme_first(query.aggregates[0]));
   }
   ColumnSet needed;
   needed.add_columns_of(inputs);
-  const auto joins = plan_select(query, needed, {extreme_order, 1}, needs_order ? RowOrder::Matters : RowOrder::IsFree);
+  const auto joins =
+      plan_select(query, needed, {extreme_order, 1}, needs_order ? RowOrder::Matters : RowOrder::IsFree);
   const size_t varying_before = varying_inputs_;
   if (joins->plan.is_ordered && !extreme_order.empty()) {
     Pipe present = filter(build_joins(*joins), {make_expr(Op::NotNull, {inputs[0]})}, needed);
     aggregation.first_lane.input =
-        exec::make_limit(project(std::move(present), inputs), std::make_shared<exec::RowLimit>(exec::make_constant(1), nullptr));
+        exec::make_limit(project(std::move(present), inputs),
+                         std::make_shared<exec::RowLimit>(exec::make_constant(1), nullptr));
   } else {
     const auto make_lane = [this, joins, inputs] {
       exec::Lane lane{project(build_joins(*joins), inputs), joins->driving_scan, joins->tables};
@@ -127,7 +141,8 @@ Pipe Builder::build_aggregate(Query& query, std::vector<OrderItem> group_order, 
       return lane;
     };
     aggregation.first_lane = make_lane();
-    if (!needs_order && varying_inputs_ == varying_before && may_run_on_threads(query, joins->plan, inputs)) aggregation.make_lane = make_lane;
+    if (!needs_order && varying_inputs_ == varying_before && may_run_on_threads(query, joins->plan, inputs))
+      aggregation.make_lane = make_lane;
   }
   if (!query.group_by.empty()) explain([] { return "HASH FOR GROUP BY"; });
   exec::Stream groups = exec::make_aggregate(context_, std::move(aggregation));

@@ -57,9 +57,11 @@ exec::ExpressionPtr Builder::compile(const Expr& expr, const Bindings& columns) 
     case Op::Compare:
       // The kernels want the constant on the right.
       if (!expr.children[0]->has_columns && expr.children[1]->has_columns) {
-        return exec::make_comparison(exec::mirrored(expr.comparison), expr.operand_collation, std::move(operands[1]), std::move(operands[0]));
+        return exec::make_comparison(exec::mirrored(expr.comparison), expr.operand_collation,
+                                     std::move(operands[1]), std::move(operands[0]));
       }
-      return exec::make_comparison(expr.comparison, expr.operand_collation, std::move(operands[0]), std::move(operands[1]));
+      return exec::make_comparison(expr.comparison, expr.operand_collation, std::move(operands[0]),
+                                   std::move(operands[1]));
     case Op::Is:
       return exec::make_is(expr.operand_collation, std::move(operands[0]), std::move(operands[1]));
     case Op::IsNull:
@@ -92,7 +94,8 @@ exec::ExpressionPtr Builder::compile_subquery(const Expr& expr, const Bindings& 
   if (expr.op == Op::Exists) return exec::make_exists(context_, build_subquery(expr, columns));
   if (expr.op == Op::Scalar) return exec::make_scalar_subquery(context_, build_subquery(expr, columns));
   exec::ExpressionPtr operand = compile(*expr.children[0], columns);
-  return exec::make_in(context_, std::move(operand), build_subquery(expr, columns), expr.operand_collation, expr.slots.empty());
+  return exec::make_in(context_, std::move(operand), build_subquery(expr, columns), expr.operand_collation,
+                       expr.slots.empty());
 }
 
 exec::Subquery Builder::build_subquery(const Expr& expr, const Bindings& columns) {
@@ -103,10 +106,12 @@ exec::Subquery Builder::build_subquery(const Expr& expr, const Bindings& columns
   }
   subquery.arguments = compile_all(std::span(expr.children).last(expr.slots.size()), columns);
   Bindings slots;
-  for (const ColumnId id : expr.slots) slots.add(id, subquery.slots.emplace_back(std::make_unique<Vector>()).get());
+  for (const ColumnId id : expr.slots)
+    slots.add(id, subquery.slots.emplace_back(std::make_unique<Vector>()).get());
 
   const Section section(*this, [&] {
-    return std::string(expr.slots.empty() ? "" : "CORRELATED ") + (expr.op == Op::InQuery ? "LIST" : "SCALAR") + " SUBQUERY";
+    return std::string(expr.slots.empty() ? "" : "CORRELATED ") +
+           (expr.op == Op::InQuery ? "LIST" : "SCALAR") + " SUBQUERY";
   });
   std::swap(outer_columns_, slots);
   const size_t varying_before = varying_inputs_;
@@ -117,7 +122,9 @@ exec::Subquery Builder::build_subquery(const Expr& expr, const Bindings& columns
     query.order_by.clear();
     query.is_distinct = false;
   }
-  if (expr.op != Op::InQuery && !query.limit && !query.order_by.empty() && query.kind != Query::Kind::Recursive) query.limit = make_constant(1);
+  if (expr.op != Op::InQuery && !query.limit && !query.order_by.empty() &&
+      query.kind != Query::Kind::Recursive)
+    query.limit = make_constant(1);
   subquery.stream = build(query, expr.op == Op::Scalar ? RowOrder::Matters : RowOrder::IsFree);
   is_repeated_ = was_repeated;
   varying_inputs_ = varying_before;
@@ -125,7 +132,8 @@ exec::Subquery Builder::build_subquery(const Expr& expr, const Bindings& columns
 
   if (expr.conversion != Affinity::None) {
     exec::Expressions coerced;
-    coerced.push_back(exec::make_coercion(context_, exec::make_reference(*subquery.stream.columns[0]), expr.conversion));
+    coerced.push_back(
+        exec::make_coercion(context_, exec::make_reference(*subquery.stream.columns[0]), expr.conversion));
     subquery.stream = exec::make_projection(std::move(subquery.stream.source), std::move(coerced));
   }
   return subquery;
@@ -135,7 +143,8 @@ exec::Stream Builder::build_values(std::span<const ExprPtr> cells, size_t column
   if (cells.size() == column_count) return project({exec::make_single_row(), {}}, cells);
   std::vector<exec::ValueCell> compiled;
   compiled.reserve(cells.size());
-  for (const ExprPtr& cell : cells) compiled.push_back({cell->constant, cell->op == Op::Constant ? nullptr : compile(*cell, {})});
+  for (const ExprPtr& cell : cells)
+    compiled.push_back({cell->constant, cell->op == Op::Constant ? nullptr : compile(*cell, {})});
   return exec::make_values(std::move(compiled), column_count);
 }
 
@@ -150,7 +159,8 @@ exec::Stream Builder::project(Pipe input, std::span<const ExprPtr> exprs) {
     if (expr.op == Op::Column) result.columns[i] = input.columns.find(expr.id);
     if (expr.op == Op::Parameter) result.columns[i] = &context_.parameters.at(expr.id);
     if (result.columns[i] != nullptr) continue;
-    const auto twin = std::ranges::find_if(distinct, [&](const Expr* other) { return same_expr(*other, expr); });
+    const auto twin =
+        std::ranges::find_if(distinct, [&](const Expr* other) { return same_expr(*other, expr); });
     places.emplace_back(i, twin - distinct.begin());
     if (twin != distinct.end()) continue;
     distinct.push_back(&expr);

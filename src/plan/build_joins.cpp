@@ -11,11 +11,14 @@ std::vector<size_t> positions_of(std::span<const ColumnId> ids, const Relation& 
   return positions;
 }
 
-Pipe as_pipe(exec::Stream stream, std::vector<ColumnId> ids) { return {std::move(stream.source), {std::move(ids), std::move(stream.columns)}}; }
+Pipe as_pipe(exec::Stream stream, std::vector<ColumnId> ids) {
+  return {std::move(stream.source), {std::move(ids), std::move(stream.columns)}};
+}
 
 Exprs unsettled(const Exprs& conditions, const Access& access) {
   Exprs rest;
-  std::ranges::copy_if(conditions, std::back_inserter(rest), [&](const ExprPtr& condition) { return !access.settles(*condition); });
+  std::ranges::copy_if(conditions, std::back_inserter(rest),
+                       [&](const ExprPtr& condition) { return !access.settles(*condition); });
   return rest;
 }
 
@@ -35,39 +38,46 @@ void add_columns_of_step(const JoinStep& step, ColumnSet& columns) {
 }
 
 std::string describe_seek(const SeekPlan& seek, const Relation& relation) {
-  if (seek.is_unbounded()) return "SCAN " + relation.name + (seek.index != nullptr ? " USING INDEX " + seek.index->name : "");
+  if (seek.is_unbounded())
+    return "SCAN " + relation.name + (seek.index != nullptr ? " USING INDEX " + seek.index->name : "");
   std::string terms;
   const auto add = [&](const Constraint* constraint, const char* sign) {
     if (constraint == nullptr) return;
     const bool is_rowid = relation.table->is_rowid(constraint->position);
-    terms += (terms.empty() ? "" : " AND ") + (is_rowid ? "rowid" : relation.table->columns[constraint->position].name) + sign;
+    terms += (terms.empty() ? "" : " AND ") +
+             (is_rowid ? "rowid" : relation.table->columns[constraint->position].name) + sign;
   };
   for (const Constraint* equality : seek.equalities) add(equality, "=?");
   add(seek.lower, ">?");
   add(seek.upper, "<?");
-  return "SEARCH " + relation.name + " USING " + (seek.index != nullptr ? "INDEX " + seek.index->name : "INTEGER PRIMARY KEY") + " (" + terms + ")";
+  return "SEARCH " + relation.name + " USING " +
+         (seek.index != nullptr ? "INDEX " + seek.index->name : "INTEGER PRIMARY KEY") + " (" + terms + ")";
 }
 
 std::string describe_access(const Access& access, const Relation& relation) {
   std::string text;
-  for (const SeekPlan& seek : access.seeks) text += (text.empty() ? "" : " OR ") + describe_seek(seek, relation);
+  for (const SeekPlan& seek : access.seeks)
+    text += (text.empty() ? "" : " OR ") + describe_seek(seek, relation);
   return text;
 }
 
 }  // namespace
 
 exec::Bound Builder::build_bound(const Constraint* constraint, const Bindings& input) {
-  return constraint != nullptr ? exec::Bound{compile(*constraint->value, input), constraint->is_inclusive} : exec::Bound();
+  return constraint != nullptr ? exec::Bound{compile(*constraint->value, input), constraint->is_inclusive}
+                               : exec::Bound();
 }
 
 std::vector<exec::Seek> Builder::build_seeks(const Access& access, const Bindings& input) {
   std::vector<exec::Seek> seeks;
   for (const SeekPlan& plan : access.seeks) {
-    exec::Seek seek{plan.index, {}, build_bound(plan.lower, input), build_bound(plan.upper, input), access.reverse};
+    exec::Seek seek{
+        plan.index, {}, build_bound(plan.lower, input), build_bound(plan.upper, input), access.reverse};
     for (const Constraint* equality : plan.equalities) {
       exec::KeyTerm& term = seek.equalities.emplace_back();
       if (equality->kind == Constraint::Kind::In) {
-        term.members = std::make_unique<exec::ValueSet>(context_, build_subquery(*equality->value, input).stream, equality->collation, true);
+        term.members = std::make_unique<exec::ValueSet>(
+            context_, build_subquery(*equality->value, input).stream, equality->collation, true);
       } else {
         term.value = compile(*equality->value, input);
         term.matches_null = equality->kind == Constraint::Kind::Is;
@@ -78,7 +88,8 @@ std::vector<exec::Seek> Builder::build_seeks(const Access& access, const Binding
   return seeks;
 }
 
-Pipe Builder::scan_table(const Relation& relation, const Access& access, const Exprs& conditions, const ColumnSet& needed) {
+Pipe Builder::scan_table(const Relation& relation, const Access& access, const Exprs& conditions,
+                         const ColumnSet& needed) {
   const catalog::Table& table = *relation.table;
   std::vector<ColumnId> ids = needed.within(relation);
   auto scan = std::make_unique<exec::TableScan>(context_, table, positions_of(ids, relation), access.reverse);
@@ -91,18 +102,23 @@ Pipe Builder::scan_table(const Relation& relation, const Access& access, const E
   for (const ExprPtr& condition : rest) {
     ColumnSet read;
     read.add_columns_of(*condition);
-    if (groups.empty() || groups.back().first != read.within(relation)) groups.emplace_back(read.within(relation), Exprs());
+    if (groups.empty() || groups.back().first != read.within(relation))
+      groups.emplace_back(read.within(relation), Exprs());
     groups.back().second.push_back(condition);
 
     Constraints constraints;
     constraints.add(condition, 0, {&relation, 1});
     for (const Constraint& test : constraints.all) {
-      // The value is computed even if no row gets as far as this condition, so it must be one that cannot fail.
+      // The value is computed even if no row gets as far as this condition, so it must be one that cannot
+      // fail.
       const Expr& value = test.value->op == Op::Coerce ? *test.value->children[0] : *test.value;
-      if (condition->op != Op::Compare || test.collation != Collation::Binary || table.is_rowid(test.position) || value.op > Op::Column) continue;
-      const exec::Comparison comparison = test.kind == Constraint::Kind::Equal   ? exec::Comparison::Equal
-                                          : test.kind == Constraint::Kind::Lower ? exec::Comparison::GreaterEqual
-                                                                                 : exec::Comparison::LessEqual;
+      if (condition->op != Op::Compare || test.collation != Collation::Binary ||
+          table.is_rowid(test.position) || value.op > Op::Column)
+        continue;
+      const exec::Comparison comparison = test.kind == Constraint::Kind::Equal ? exec::Comparison::Equal
+                                          : test.kind == Constraint::Kind::Lower
+                                              ? exec::Comparison::GreaterEqual
+                                              : exec::Comparison::LessEqual;
       scan->add_zone_test(table.columns[test.position].stored_id, comparison, compile(*test.value, {}));
     }
   }
@@ -135,13 +151,15 @@ Pipe Builder::read_subquery(const Relation& relation, RowOrder row_order) {
 
 Pipe Builder::read_relation(Joins& joins, const JoinStep& step, const ColumnSet& needed) {
   const Relation& relation = joins.query->relations[step.relation];
-  if (relation.table == nullptr) return filter(read_subquery(relation, joins.row_order), step.own_conditions, needed);
+  if (relation.table == nullptr)
+    return filter(read_subquery(relation, joins.row_order), step.own_conditions, needed);
   const Access& access = step.access;
   const SeekPlan& first_seek = access.seeks[0];
   explain([&] { return describe_access(access, relation); });
   if (access.seeks.size() == 1 && first_seek.is_rowid_scan()) {
     Pipe scan = scan_table(relation, access, step.own_conditions, needed);
-    if (!step.is_hashed && !access.reverse) joins.driving_scan = static_cast<exec::TableScan*>(scan.source.get());
+    if (!step.is_hashed && !access.reverse)
+      joins.driving_scan = static_cast<exec::TableScan*>(scan.source.get());
     return scan;
   }
 
@@ -153,31 +171,42 @@ Pipe Builder::read_relation(Joins& joins, const JoinStep& step, const ColumnSet&
   if (access.seeks.size() == 1 && first_seek.finds_one_row()) {
     exec::Expressions key;
     for (const Constraint* equality : first_seek.equalities) key.push_back(compile(*equality->value, {}));
-    return filter(as_pipe(exec::make_row_lookup(context_, *relation.table, positions, first_seek.index, std::move(key)), std::move(ids)), rest, needed);
+    return filter(
+        as_pipe(exec::make_row_lookup(context_, *relation.table, positions, first_seek.index, std::move(key)),
+                std::move(ids)),
+        rest, needed);
   }
-  exec::MatcherPtr owned_matcher = exec::make_seek_matcher(context_, *relation.table, positions, build_seeks(access, {}));
+  exec::MatcherPtr owned_matcher =
+      exec::make_seek_matcher(context_, *relation.table, positions, build_seeks(access, {}));
   exec::Matcher& matcher = *owned_matcher;
-  Pipe sought = filter(as_pipe(exec::make_lone_match(std::move(owned_matcher)), std::move(ids)), rest, needed);
+  Pipe sought =
+      filter(as_pipe(exec::make_lone_match(std::move(owned_matcher)), std::move(ids)), rest, needed);
 
   constexpr double kFewestRowsWorthChoosing = 2048;
-  const bool may_scan = joins.row_order == RowOrder::IsFree && !joins.plan.is_ordered && relation.forced_index == nullptr &&
-                        !is_repeated_ && std::ranges::none_of(step.own_conditions, [](const ExprPtr& term) { return term->has_query; });
-  if (!may_scan || first_seek.index == nullptr || statistics_.rows(*relation.table) < kFewestRowsWorthChoosing) return sought;
+  const bool may_scan =
+      joins.row_order == RowOrder::IsFree && !joins.plan.is_ordered && relation.forced_index == nullptr &&
+      !is_repeated_ &&
+      std::ranges::none_of(step.own_conditions, [](const ExprPtr& term) { return term->has_query; });
+  if (!may_scan || first_seek.index == nullptr ||
+      statistics_.rows(*relation.table) < kFewestRowsWorthChoosing)
+    return sought;
   explain([&] { return "OR SCAN " + relation.name + " IF MANY ROWS MATCH"; });
   Pipe scan = scan_table(relation, {}, step.own_conditions, needed);
-  return as_pipe(exec::make_seek_or_scan({std::move(sought.source), sought.columns.only(needed).vectors()}, matcher,
-                                         {std::move(scan.source), scan.columns.vectors()}),
+  return as_pipe(exec::make_seek_or_scan({std::move(sought.source), sought.columns.only(needed).vectors()},
+                                         matcher, {std::move(scan.source), scan.columns.vectors()}),
                  scan.columns.ids());
 }
 
-exec::MatcherPtr Builder::build_hash_matcher(Joins& joins, size_t step_index, const Bindings& input, const ColumnSet& needed) {
+exec::MatcherPtr Builder::build_hash_matcher(Joins& joins, size_t step_index, const Bindings& input,
+                                             const ColumnSet& needed) {
   const JoinStep& step = joins.plan.steps[step_index];
   std::shared_ptr<exec::JoinTable>& table = joins.tables[step_index];
   const bool is_first_copy = table == nullptr;
   if (is_first_copy) {
     const Relation& relation = joins.query->relations[step.relation];
     const Section section(*this, [&] {
-      return std::string(step.hash_keys.empty() ? "LOOP " : "HASH ") + (relation.is_left ? "LEFT JOIN" : "JOIN");
+      return std::string(step.hash_keys.empty() ? "LOOP " : "HASH ") +
+             (relation.is_left ? "LEFT JOIN" : "JOIN");
     });
     Exprs stored;
     std::vector<Collation> collations;
@@ -192,7 +221,8 @@ exec::MatcherPtr Builder::build_hash_matcher(Joins& joins, size_t step_index, co
     const bool was_repeated = std::exchange(is_repeated_, false);
     exec::Stream rows = project(read_relation(joins, step, read), stored);
     is_repeated_ = was_repeated;
-    table = std::make_shared<exec::JoinTable>(context_, std::move(rows), std::move(collations), varying_inputs_ == varying_before);
+    table = std::make_shared<exec::JoinTable>(context_, std::move(rows), std::move(collations),
+                                              varying_inputs_ == varying_before);
   }
   exec::Expressions keys;
   for (const HashKey& key : step.hash_keys) keys.push_back(compile(*key.probing, input));
@@ -214,20 +244,23 @@ Pipe Builder::join(Joins& joins, size_t step_index, Pipe input, const ColumnSet&
     matcher = build_hash_matcher(joins, step_index, input.columns, matched);
   } else {
     explain([&] { return describe_access(step.access, relation) + (relation.is_left ? " LEFT-JOIN" : ""); });
-    matcher = exec::make_seek_matcher(context_, *relation.table, positions_of(matched_ids, relation), build_seeks(step.access, input.columns));
+    matcher = exec::make_seek_matcher(context_, *relation.table, positions_of(matched_ids, relation),
+                                      build_seeks(step.access, input.columns));
   }
   const Bindings passed = input.columns.only(needed);
   std::vector<ColumnId> ids = passed.ids();
   ids.insert(ids.end(), matched_ids.begin(), matched_ids.end());
   exec::Stream left{std::move(input.source), passed.vectors()};
-  if (!relation.is_left) return as_pipe(exec::make_inner_join(std::move(left), std::move(matcher)), std::move(ids));
+  if (!relation.is_left)
+    return as_pipe(exec::make_inner_join(std::move(left), std::move(matcher)), std::move(ids));
 
   const Bindings sources = input.columns.only(tested);
   exec::JoinCondition condition{nullptr, sources.vectors(), std::vector<Vector>(sources.ids().size())};
   Bindings candidates(matched_ids, matcher->columns());
   for (size_t i = 0; i < sources.ids().size(); ++i) candidates.add(sources.ids()[i], &condition.copies[i]);
   condition.test = compile_conjunction(step.match_conditions, candidates);
-  return as_pipe(exec::make_left_join(std::move(left), std::move(matcher), std::move(condition)), std::move(ids));
+  return as_pipe(exec::make_left_join(std::move(left), std::move(matcher), std::move(condition)),
+                 std::move(ids));
 }
 
 Pipe Builder::build_joins(Joins& joins) {

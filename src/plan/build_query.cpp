@@ -9,12 +9,15 @@ namespace {
 
 using sql::CompoundOperator;
 
-exec::SortKey sort_key(const OrderItem& item, size_t column) { return {column, item.expr->collation, item.is_descending, item.nulls_first}; }
+exec::SortKey sort_key(const OrderItem& item, size_t column) {
+  return {column, item.expr->collation, item.is_descending, item.nulls_first};
+}
 
 /// The ORDER BY of a query whose terms are all among its outputs.
 std::vector<exec::SortKey> keys_on_outputs(const Query& query) {
   std::vector<exec::SortKey> keys;
-  for (const OrderItem& item : query.order_by) keys.push_back(sort_key(item, item.expr->id - query.outputs[0].expr->id));
+  for (const OrderItem& item : query.order_by)
+    keys.push_back(sort_key(item, item.expr->id - query.outputs[0].expr->id));
   return keys;
 }
 
@@ -30,7 +33,8 @@ bool is_same_key(const Expr& a, const Expr& b) { return a.collation == b.collati
 std::vector<OrderItem> natural_group_order(const Query& query) {
   std::vector<OrderItem> order;
   for (size_t i = 0; i < query.group_by.size(); ++i) {
-    const bool is_descending = query.order_by.size() == query.group_by.size() && query.order_by[i].is_descending;
+    const bool is_descending =
+        query.order_by.size() == query.group_by.size() && query.order_by[i].is_descending;
     order.push_back({query.group_by[i], is_descending, !is_descending});
   }
   return order;
@@ -39,8 +43,12 @@ std::vector<OrderItem> natural_group_order(const Query& query) {
 std::optional<double> limit_estimate(const Query& query) {
   constexpr double kTypicalLimit = 100;
   if (!query.limit || query.is_distinct) return std::nullopt;
-  const auto value_of = [&](const ExprPtr& expr) { return expr->op == Op::Constant ? expr->constant.view().to_real() : kTypicalLimit; };
-  return value_of(query.limit) < 0 ? std::nullopt : std::optional(value_of(query.limit) + (query.offset ? value_of(query.offset) : 0));
+  const auto value_of = [&](const ExprPtr& expr) {
+    return expr->op == Op::Constant ? expr->constant.view().to_real() : kTypicalLimit;
+  };
+  return value_of(query.limit) < 0
+             ? std::nullopt
+             : std::optional(value_of(query.limit) + (query.offset ? value_of(query.offset) : 0));
 }
 
 }  // namespace
@@ -49,7 +57,8 @@ exec::Stream Builder::build(Query& query, RowOrder row_order) {
   io::check_stack_room();
   std::shared_ptr<exec::RowLimit> limit;
   if (query.limit) {
-    limit = std::make_shared<exec::RowLimit>(compile(*query.limit, {}), query.offset ? compile(*query.offset, {}) : nullptr);
+    limit = std::make_shared<exec::RowLimit>(compile(*query.limit, {}),
+                                             query.offset ? compile(*query.offset, {}) : nullptr);
     row_order = RowOrder::Matters;
   }
   exec::Stream stream;
@@ -58,10 +67,12 @@ exec::Stream Builder::build(Query& query, RowOrder row_order) {
   } else if (query.kind == Query::Kind::Recursive) {
     stream = build_recursive(query);
   } else {
-    stream = query.kind == Query::Kind::Values ? build_values(query.cells, query.outputs.size()) : build_compound(query.arms, query, row_order);
+    stream = query.kind == Query::Kind::Values ? build_values(query.cells, query.outputs.size())
+                                               : build_compound(query.arms, query, row_order);
     if (!query.order_by.empty()) {
       explain([] { return "SORT FOR ORDER BY"; });
-      stream = exec::make_sort(context_, std::move(stream), keys_on_outputs(query), query.outputs.size(), limit);
+      stream =
+          exec::make_sort(context_, std::move(stream), keys_on_outputs(query), query.outputs.size(), limit);
     }
   }
   return limit ? exec::make_limit(std::move(stream), limit) : std::move(stream);
@@ -72,7 +83,8 @@ exec::Stream Builder::build_compound(std::span<const QueryPtr> arms, const Query
   const Section section(*this, [] { return "COMPOUND QUERY"; });
   // Up to the last distinct operator, UNION ALL is as good as UNION.
   size_t distinct_arms = arms.size();
-  while (distinct_arms > 1 && query.operators[distinct_arms - 1] == CompoundOperator::UnionAll) --distinct_arms;
+  while (distinct_arms > 1 && query.operators[distinct_arms - 1] == CompoundOperator::UnionAll)
+    --distinct_arms;
   std::vector<exec::Stream> parts;
   if (distinct_arms > 1) {
     std::vector<exec::SetOperand> operands;
@@ -85,7 +97,8 @@ exec::Stream Builder::build_compound(std::span<const QueryPtr> arms, const Query
     }
     parts.push_back(exec::make_set_operations(context_, std::move(operands), collations_of(query.outputs)));
   }
-  for (size_t i = parts.empty() ? 0 : distinct_arms; i < arms.size(); ++i) parts.push_back(build(*arms[i], row_order));
+  for (size_t i = parts.empty() ? 0 : distinct_arms; i < arms.size(); ++i)
+    parts.push_back(build(*arms[i], row_order));
   return parts.size() == 1 ? std::move(parts[0]) : exec::make_concatenation(std::move(parts));
 }
 
@@ -97,13 +110,15 @@ exec::Stream Builder::build_recursive(Query& query) {
   if (query.operators.back() == CompoundOperator::Union) recursion.distinct_by = collations_of(query.outputs);
   {
     const Section section(*this, [] { return "SETUP"; });
-    recursion.initial = build_compound(std::span(query.arms).first(query.first_recursive_arm), query, RowOrder::Matters);
+    recursion.initial =
+        build_compound(std::span(query.arms).first(query.first_recursive_arm), query, RowOrder::Matters);
   }
   const Section section(*this, [] { return "RECURSIVE STEP"; });
   const size_t varying_before = varying_inputs_;
   const bool was_repeated = std::exchange(is_repeated_, true);
   std::vector<exec::Stream> steps;
-  for (const QueryPtr& arm : std::span(query.arms).subspan(query.first_recursive_arm)) steps.push_back(build(*arm, RowOrder::Matters));
+  for (const QueryPtr& arm : std::span(query.arms).subspan(query.first_recursive_arm))
+    steps.push_back(build(*arm, RowOrder::Matters));
   is_repeated_ = was_repeated;
   // Each step's reading of the current row does not make the whole vary.
   if (varying_inputs_ - varying_before == steps.size()) varying_inputs_ = varying_before;
@@ -111,12 +126,15 @@ exec::Stream Builder::build_recursive(Query& query) {
   return exec::make_recursion(context_, std::move(recursion));
 }
 
-std::shared_ptr<Builder::Joins> Builder::plan_select(Query& query, ColumnSet results, JoinGoal goal, RowOrder row_order) {
+std::shared_ptr<Builder::Joins> Builder::plan_select(Query& query, ColumnSet results, JoinGoal goal,
+                                                     RowOrder row_order) {
   goal.is_repeated = is_repeated_;
-  return std::make_shared<Joins>(Joins{&query, plan_joins(query, goal, statistics_), std::move(results), row_order});
+  return std::make_shared<Joins>(
+      Joins{&query, plan_joins(query, goal, statistics_), std::move(results), row_order});
 }
 
-exec::Stream Builder::build_select(Query& query, RowOrder row_order, const std::shared_ptr<exec::RowLimit>& limit) {
+exec::Stream Builder::build_select(Query& query, RowOrder row_order,
+                                   const std::shared_ptr<exec::RowLimit>& limit) {
   simplify(query);
   // The outputs, and after them the sort keys.
   Exprs results;
@@ -124,7 +142,8 @@ exec::Stream Builder::build_select(Query& query, RowOrder row_order, const std::
   std::vector<exec::SortKey> keys;
   const auto sort_by = [&](std::span<const OrderItem> order) {
     for (const OrderItem& item : order) {
-      const auto known = std::ranges::find_if(results, [&](const ExprPtr& result) { return same_expr(*result, *item.expr); });
+      const auto known = std::ranges::find_if(
+          results, [&](const ExprPtr& result) { return same_expr(*result, *item.expr); });
       keys.push_back(sort_key(item, static_cast<size_t>(known - results.begin())));
       if (known == results.end()) results.push_back(item.expr);
     }
@@ -133,10 +152,12 @@ exec::Stream Builder::build_select(Query& query, RowOrder row_order, const std::
   Pipe pipe;
   if (query.is_aggregate) {
     const auto is_group_key = [&](const OrderItem& item) {
-      return std::ranges::any_of(query.group_by, [&](const ExprPtr& key) { return is_same_key(*key, *item.expr); });
+      return std::ranges::any_of(query.group_by,
+                                 [&](const ExprPtr& key) { return is_same_key(*key, *item.expr); });
     };
     std::vector<OrderItem> order = query.order_by;
-    if (!order.empty() || row_order == RowOrder::Matters) std::ranges::copy(natural_group_order(query), std::back_inserter(order));
+    if (!order.empty() || row_order == RowOrder::Matters)
+      std::ranges::copy(natural_group_order(query), std::back_inserter(order));
     if (query.group_by.empty()) {
       order.clear();
     } else if (!std::ranges::all_of(query.order_by, is_group_key)) {
@@ -154,9 +175,11 @@ exec::Stream Builder::build_select(Query& query, RowOrder row_order, const std::
     for_each_result_expr(query, [&](const Expr& expr) { needed.add_columns_of(expr); });
     const bool shows_order = query.order_by.empty() && row_order == RowOrder::Matters;
     // Ties show the order of a subquery, but which index gave a table's rows is the planner's choice.
-    const bool has_subquery = std::ranges::any_of(query.relations, [](const Relation& relation) { return relation.table == nullptr; });
-    const auto joins = plan_select(query, std::move(needed), {query.order_by, limit_estimate(query)},
-                                   shows_order || (has_subquery && !query.order_by.empty()) ? RowOrder::Matters : RowOrder::IsFree);
+    const bool has_subquery = std::ranges::any_of(
+        query.relations, [](const Relation& relation) { return relation.table == nullptr; });
+    const auto joins = plan_select(
+        query, std::move(needed), {query.order_by, limit_estimate(query)},
+        shows_order || (has_subquery && !query.order_by.empty()) ? RowOrder::Matters : RowOrder::IsFree);
     if (!joins->plan.is_ordered) sort_by(query.order_by);
     pipe = build_joins(*joins);
   }

@@ -16,7 +16,8 @@ class ColumnSet {
  public:
   void add_columns_of(const Expr& expr) {
     for_each_column(expr, [&](ColumnId id) {
-      if (const auto place = std::ranges::lower_bound(ids_, id); place == ids_.end() || *place != id) ids_.insert(place, id);
+      if (const auto place = std::ranges::lower_bound(ids_, id); place == ids_.end() || *place != id)
+        ids_.insert(place, id);
     });
   }
   void add_columns_of(const Exprs& exprs) {
@@ -24,7 +25,8 @@ class ColumnSet {
   }
   bool has(ColumnId id) const { return std::ranges::binary_search(ids_, id); }
   std::vector<ColumnId> within(const Relation& relation) const {
-    return {std::ranges::lower_bound(ids_, relation.first_id), std::ranges::lower_bound(ids_, relation.first_id + relation.column_count)};
+    return {std::ranges::lower_bound(ids_, relation.first_id),
+            std::ranges::lower_bound(ids_, relation.first_id + relation.column_count)};
   }
   const std::vector<ColumnId>& ids() const { return ids_; }
 
@@ -36,7 +38,8 @@ class ColumnSet {
 class Bindings {
  public:
   Bindings() = default;
-  Bindings(std::vector<ColumnId> ids, exec::Columns vectors) : ids_(std::move(ids)), vectors_(std::move(vectors)) {}
+  Bindings(std::vector<ColumnId> ids, exec::Columns vectors)
+      : ids_(std::move(ids)), vectors_(std::move(vectors)) {}
 
   const Vector* find(ColumnId id) const {
     const auto found = std::find(ids_.rbegin(), ids_.rend(), id);
@@ -75,8 +78,8 @@ struct PlanLine {
 /// Whether anybody can tell in which order a query's rows come.
 enum class RowOrder : uint8_t { Matters, IsFree };
 
-/// Optimizes bound queries and turns them into operators. It must outlive them: an aggregation comes back to it
-/// for each further thread that it uses.
+/// Optimizes bound queries and turns them into operators. It must outlive them: an aggregation comes back to
+/// it for each further thread that it uses.
 class Builder {
  public:
   /// `lines` is null unless the plan is to be explained.
@@ -141,10 +144,12 @@ class Builder {
   // Joins
   Pipe build_joins(Joins& joins);
   Pipe join(Joins& joins, size_t step_index, Pipe input, const ColumnSet& needed);
-  exec::MatcherPtr build_hash_matcher(Joins& joins, size_t step_index, const Bindings& input, const ColumnSet& needed);
+  exec::MatcherPtr build_hash_matcher(Joins& joins, size_t step_index, const Bindings& input,
+                                      const ColumnSet& needed);
   Pipe read_relation(Joins& joins, const JoinStep& step, const ColumnSet& needed);
   Pipe read_subquery(const Relation& relation, RowOrder row_order);
-  Pipe scan_table(const Relation& relation, const Access& access, const Exprs& conditions, const ColumnSet& needed);
+  Pipe scan_table(const Relation& relation, const Access& access, const Exprs& conditions,
+                  const ColumnSet& needed);
   std::vector<exec::Seek> build_seeks(const Access& access, const Bindings& input);
   exec::Bound build_bound(const Constraint* constraint, const Bindings& input);
 

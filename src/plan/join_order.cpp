@@ -30,10 +30,14 @@ double estimate_rows(const Relation& relation, Statistics& statistics, size_t de
 
 double estimate_rows(const Query& query, Statistics& statistics, size_t depth) {
   constexpr double kUnknown = 1000;
-  if (constexpr size_t kDeepest = 4; depth > kDeepest || query.kind == Query::Kind::Recursive) return kUnknown;
-  double rows = query.kind == Query::Kind::Select ? 1 : static_cast<double>(query.cells.size()) / static_cast<double>(query.outputs.size());
+  if (constexpr size_t kDeepest = 4; depth > kDeepest || query.kind == Query::Kind::Recursive)
+    return kUnknown;
+  double rows = query.kind == Query::Kind::Select
+                    ? 1
+                    : static_cast<double>(query.cells.size()) / static_cast<double>(query.outputs.size());
   for (const QueryPtr& arm : query.arms) rows += estimate_rows(*arm, statistics, depth + 1);
-  for (const Relation& relation : query.relations) rows = std::max(rows, estimate_rows(relation, statistics, depth));
+  for (const Relation& relation : query.relations)
+    rows = std::max(rows, estimate_rows(relation, statistics, depth));
   if (!query.where.empty()) rows /= 3;
   if (query.is_aggregate) rows = query.group_by.empty() ? 1 : rows / 4;
   if (query.limit && query.limit->op == Op::Constant && query.limit->constant.view().to_real() >= 0) {
@@ -55,7 +59,8 @@ class JoinPlanner {
 
   JoinPlan run() {
     const bool is_single = relations_.size() == 1 && relations_[0].table != nullptr;
-    if (std::optional<Access> unique = is_single ? unique_access(relations_[0], plan_.constraints[0]) : std::nullopt) {
+    if (std::optional<Access> unique =
+            is_single ? unique_access(relations_[0], plan_.constraints[0]) : std::nullopt) {
       plan_.is_ordered = true;
       add_step(0, 0, false, std::move(*unique));
       return std::move(plan_);
@@ -64,7 +69,8 @@ class JoinPlanner {
     Candidate best = search({});
     std::optional<Access> first_access;
     if (const std::optional<size_t> leader = relation_of_order()) {
-      first_access = ordered_access(relations_[*leader], plan_.constraints[*leader], goal_.order, statistics_);
+      first_access =
+          ordered_access(relations_[*leader], plan_.constraints[*leader], goal_.order, statistics_);
       if (first_access) {
         const Candidate ordered = search(extend({}, *leader, {first_access->cost, false}));
         const double share = goal_.limit ? std::min(1.0, *goal_.limit / ordered.rows) : 1;
@@ -74,7 +80,8 @@ class JoinPlanner {
     }
     RelationSet placed = 0;
     for (const auto& [r, is_hashed] : best.steps) {
-      add_step(r, placed, is_hashed, placed == 0 && plan_.is_ordered ? *first_access : access_for(r, placed, is_hashed));
+      add_step(r, placed, is_hashed,
+               placed == 0 && plan_.is_ordered ? *first_access : access_for(r, placed, is_hashed));
       placed |= only(r);
     }
     return std::move(plan_);
@@ -123,12 +130,14 @@ class JoinPlanner {
       term.needs.relations = UINT64_MAX >> (64 - relations_.size());
     }
     if (condition->op == Op::Compare && condition->comparison == exec::Comparison::Equal) {
-      term.sides = {needs_of(*condition->children[0], relations_), needs_of(*condition->children[1], relations_)};
+      term.sides = {needs_of(*condition->children[0], relations_),
+                    needs_of(*condition->children[1], relations_)};
     }
     for (size_t r = 0; r < relations_.size(); ++r) {
       if (owner ? owner != r : (term.needs.relations & only(r)) == 0) continue;
       facts_[r].terms.push_back(terms_.size());
-      if (relations_[r].table != nullptr && restricts(term, r)) plan_.constraints[r].add(condition, r, relations_);
+      if (relations_[r].table != nullptr && restricts(term, r))
+        plan_.constraints[r].add(condition, r, relations_);
     }
     terms_.push_back(std::move(term));
   }
@@ -146,7 +155,9 @@ class JoinPlanner {
     return std::nullopt;
   }
 
-  bool is_own(const Term& term, size_t r) const { return restricts(term, r) && term.needs.relations == only(r) && !term.needs.outer_row; }
+  bool is_own(const Term& term, size_t r) const {
+    return restricts(term, r) && term.needs.relations == only(r) && !term.needs.outer_row;
+  }
 
   std::optional<double> distinct_values(const Expr& expr) {
     for (const Relation& relation : relations_) {
@@ -161,11 +172,13 @@ class JoinPlanner {
     constexpr double kUnknownDistinct = 10;
     const Expr& condition = *term.condition;
     if (condition.op == Op::InList || condition.op == Op::InQuery) {
-      return std::min(0.5, member_count(condition) / distinct_values(*condition.children[0]).value_or(kUnknownDistinct));
+      return std::min(
+          0.5, member_count(condition) / distinct_values(*condition.children[0]).value_or(kUnknownDistinct));
     }
     if (condition.op == Op::NotNull || condition.comparison == exec::Comparison::NotEqual) return 0.9;
     if (!term.sides) return condition.op == Op::IsNull ? 1 / kUnknownDistinct : 0.3;
-    const double distinct = std::max(distinct_values(*condition.children[0]).value_or(0), distinct_values(*condition.children[1]).value_or(0));
+    const double distinct = std::max(distinct_values(*condition.children[0]).value_or(0),
+                                     distinct_values(*condition.children[1]).value_or(0));
     if (distinct != 0) return 1 / distinct;
     if (std::popcount(term.needs.relations) < 2) return 1 / kUnknownDistinct;
     // Most joins are on the key of the smaller side.
@@ -177,14 +190,17 @@ class JoinPlanner {
   }
 
   void estimate() {
-    for (size_t r = 0; r < relations_.size(); ++r) facts_[r].rows = estimate_rows(relations_[r], statistics_, 0);
+    for (size_t r = 0; r < relations_.size(); ++r)
+      facts_[r].rows = estimate_rows(relations_[r], statistics_, 0);
     for (Term& term : terms_) term.selectivity = selectivity_of(term);
     for (size_t r = 0; r < relations_.size(); ++r) {
       RelationFacts& facts = facts_[r];
       if (relations_[r].keeps_place) facts.predecessors |= only(r) - 1;
       facts.hashed_rows = facts.rows;
-      for (const size_t t : facts.terms) facts.hashed_rows *= is_own(terms_[t], r) ? terms_[t].selectivity : 1;
-      facts.hashing_cost = kHashSetUpCost + access_for(r, 0, true).cost + facts.hashed_rows * kHashBuildRowCost;
+      for (const size_t t : facts.terms)
+        facts.hashed_rows *= is_own(terms_[t], r) ? terms_[t].selectivity : 1;
+      facts.hashing_cost =
+          kHashSetUpCost + access_for(r, 0, true).cost + facts.hashed_rows * kHashBuildRowCost;
       if (goal_.is_repeated && !relations_[r].work_table) facts.hashing_cost /= kRepetitions;
     }
   }
@@ -192,7 +208,8 @@ class JoinPlanner {
   Access access_for(size_t r, RelationSet placed, bool is_hashed) {
     if (relations_[r].table == nullptr) return {.cost = facts_[r].rows * kSubqueryRowCost};
     const Needs available = is_hashed ? Needs{} : Needs{placed, true};
-    return cheapest_access(relations_[r], plan_.constraints[r], available, available.relations != 0, statistics_);
+    return cheapest_access(relations_[r], plan_.constraints[r], available, available.relations != 0,
+                           statistics_);
   }
 
   Method cheapest_method(const Candidate& before, size_t r) {
@@ -206,18 +223,27 @@ class JoinPlanner {
     }
     const Method hashed{facts.hashing_cost + before.rows * (kHashProbeCost + matches * kJoinedRowCost), true};
     const bool is_first = before.placed == 0;
-    if (!is_first && (relations_[r].table == nullptr || (plan_.constraints[r].all.empty() && plan_.constraints[r].alternatives.empty()))) return hashed;
+    if (!is_first && (relations_[r].table == nullptr ||
+                      (plan_.constraints[r].all.empty() && plan_.constraints[r].alternatives.empty())))
+      return hashed;
     const Access access = access_for(r, before.placed, false);
     const Method direct{before.rows * access.cost, false};
     const bool is_search = !access.seeks[0].is_unbounded();
-    // A repeated first step can keep a hash table instead of scanning each time. It never does so in place of an
-    // index, since it may be run only a few times.
-    if (is_first) return goal_.is_repeated && !is_search && !relations_[r].work_table && (has_keys || relations_[r].query) ? hashed : direct;
-    return is_search && (direct.cost <= hashed.cost || (goal_.is_repeated && !access.seeks[0].equalities.empty())) ? direct : hashed;
+    // A repeated first step can keep a hash table instead of scanning each time. It never does so in place of
+    // an index, since it may be run only a few times.
+    if (is_first)
+      return goal_.is_repeated && !is_search && !relations_[r].work_table && (has_keys || relations_[r].query)
+                 ? hashed
+                 : direct;
+    return is_search &&
+                   (direct.cost <= hashed.cost || (goal_.is_repeated && !access.seeks[0].equalities.empty()))
+               ? direct
+               : hashed;
   }
 
   Candidate extend(const Candidate& before, size_t r, Method method) const {
-    Candidate after{before.placed | only(r), before.rows * facts_[r].rows, before.cost + method.cost, before.steps};
+    Candidate after{before.placed | only(r), before.rows * facts_[r].rows, before.cost + method.cost,
+                    before.steps};
     for (const size_t t : facts_[r].terms) {
       if (terms_[t].needs.are_met_by({after.placed, true})) after.rows *= terms_[t].selectivity;
     }
@@ -228,7 +254,8 @@ class JoinPlanner {
   }
 
   bool may_follow(RelationSet placed, size_t r) const {
-    return (placed & only(r)) == 0 && (facts_[r].predecessors & ~placed) == 0 && !(relations_[r].is_left && placed == 0);
+    return (placed & only(r)) == 0 && (facts_[r].predecessors & ~placed) == 0 &&
+           !(relations_[r].is_left && placed == 0);
   }
 
   Candidate search(Candidate start) {
@@ -258,8 +285,12 @@ class JoinPlanner {
   /// The table whose columns make up the wanted order, if it can be read first.
   std::optional<size_t> relation_of_order() const {
     for (size_t r = 0; !goal_.order.empty() && r < relations_.size(); ++r) {
-      const auto is_its_column = [&](const OrderItem& item) { return item.expr->op == Op::Column && relations_[r].has(item.expr->id); };
-      if (relations_[r].table != nullptr && may_follow(0, r) && std::ranges::all_of(goal_.order, is_its_column)) return r;
+      const auto is_its_column = [&](const OrderItem& item) {
+        return item.expr->op == Op::Column && relations_[r].has(item.expr->id);
+      };
+      if (relations_[r].table != nullptr && may_follow(0, r) &&
+          std::ranges::all_of(goal_.order, is_its_column))
+        return r;
     }
     return std::nullopt;
   }
@@ -267,11 +298,13 @@ class JoinPlanner {
   void add_step(size_t r, RelationSet placed, bool is_hashed, Access access) {
     JoinStep step{r, is_hashed, std::move(access)};
     for (Term& term : terms_) {
-      if (term.is_placed || (term.owner ? term.owner != r : !term.needs.are_met_by({placed | only(r), true}))) continue;
+      if (term.is_placed || (term.owner ? term.owner != r : !term.needs.are_met_by({placed | only(r), true})))
+        continue;
       term.is_placed = true;
       const Expr& condition = *term.condition;
       if (const std::optional<size_t> side = is_hashed ? stored_side(term, r, placed) : std::nullopt) {
-        step.hash_keys.push_back({condition.children[*side], condition.children[1 - *side], condition.operand_collation});
+        step.hash_keys.push_back(
+            {condition.children[*side], condition.children[1 - *side], condition.operand_collation});
       } else if (is_hashed ? is_own(term, r) : placed == 0 && restricts(term, r)) {
         step.own_conditions.push_back(term.condition);
       } else if (!restricts(term, r) || !step.access.settles(condition)) {

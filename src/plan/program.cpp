@@ -15,13 +15,20 @@ std::optional<size_t> find_position(const catalog::Table& table, std::string_vie
 
 std::vector<size_t> all_positions(const catalog::Table& table) {
   std::vector<size_t> positions;
-  for (size_t i = 0; i < table.columns.size(); ++i) positions.push_back(table.is_rowid(i) ? table.rowid_position() : i);
+  for (size_t i = 0; i < table.columns.size(); ++i)
+    positions.push_back(table.is_rowid(i) ? table.rowid_position() : i);
   return positions;
 }
 
 bool is_in_a_key(const catalog::Table& table, size_t position) {
-  return std::ranges::any_of(table.indexes, [&](const catalog::Index& index) { return std::ranges::count(index.columns, position, &catalog::IndexColumn::column) != 0; }) ||
-         std::ranges::any_of(table.foreign_keys, [&](const catalog::ForeignKey& key) { return std::ranges::count(key.columns, position) != 0; });
+  return std::ranges::any_of(table.indexes,
+                             [&](const catalog::Index& index) {
+                               return std::ranges::count(index.columns, position,
+                                                         &catalog::IndexColumn::column) != 0;
+                             }) ||
+         std::ranges::any_of(table.foreign_keys, [&](const catalog::ForeignKey& key) {
+           return std::ranges::count(key.columns, position) != 0;
+         });
 }
 
 void refuse_returning(const std::vector<sql::ResultColumn>& returning) {
@@ -29,10 +36,13 @@ void refuse_returning(const std::vector<sql::ResultColumn>& returning) {
 }
 
 bool contains(const sql::Expr& expr, const std::function<bool(const sql::Expr&)>& test) {
-  return test(expr) || std::ranges::any_of(expr.children, [&](const sql::ExprPtr& child) { return contains(*child, test); });
+  return test(expr) || std::ranges::any_of(expr.children,
+                                           [&](const sql::ExprPtr& child) { return contains(*child, test); });
 }
 
-bool is_outside_the_row(const sql::Expr& expr) { return expr.select != nullptr || expr.kind == sql::ExprKind::Parameter; }
+bool is_outside_the_row(const sql::Expr& expr) {
+  return expr.select != nullptr || expr.kind == sql::ExprKind::Parameter;
+}
 
 }  // namespace
 
@@ -60,8 +70,10 @@ exec::RowRules compile_rules(const catalog::Table& table, const Environment& env
   Bindings row;
   for (ColumnId i = 0; i < rules.row.size(); ++i) row.add(scope.items[0].first_id + i, &rules.row[i]);
   for (const sql::Constraint* check : table.checks) {
-    if (contains(*check->expr, is_outside_the_row)) fail(ErrorCode::Sql, "subqueries and parameters are prohibited in CHECK constraints");
-    rules.checks.push_back({check->name ? check->name.text : check->text, builder.compile(*binder.bind(*check->expr, scope), row)});
+    if (contains(*check->expr, is_outside_the_row))
+      fail(ErrorCode::Sql, "subqueries and parameters are prohibited in CHECK constraints");
+    rules.checks.push_back({check->name ? check->name.text : check->text,
+                            builder.compile(*binder.bind(*check->expr, scope), row)});
   }
   return rules;
 }
@@ -81,9 +93,11 @@ const catalog::Table& Program::writable_table(const sql::Source& source) const {
   check_schema_name(source.name);
   const sql::Name& name = source.name.name;
   const catalog::Table* table = schema()->find_table(name.text);
-  if (schema()->find_view(name.text) != nullptr) fail_at(name.offset, ErrorCode::Sql, "cannot modify {} because it is a view", name.text);
+  if (schema()->find_view(name.text) != nullptr)
+    fail_at(name.offset, ErrorCode::Sql, "cannot modify {} because it is a view", name.text);
   if (table == nullptr) fail_at(name.offset, ErrorCode::Sql, "no such table: {}", name.text);
-  if (table->tree == storage::TreeId::Catalog) fail_at(name.offset, ErrorCode::Sql, "table {} may not be modified", name.text);
+  if (table->tree == storage::TreeId::Catalog)
+    fail_at(name.offset, ErrorCode::Sql, "table {} may not be modified", name.text);
   return *table;
 }
 
@@ -95,7 +109,8 @@ exec::WriteContext& Program::start_writes() {
 }
 
 void Program::finish_insert(exec::MutationSpec spec) {
-  spec.input = query_ ? builder_.build(*query_, RowOrder::Matters) : exec::Stream{exec::make_single_row(), {}};
+  spec.input =
+      query_ ? builder_.build(*query_, RowOrder::Matters) : exec::Stream{exec::make_single_row(), {}};
   // A column that is named twice takes its first value.
   std::ranges::reverse(spec.input.columns);
   std::ranges::reverse(spec.new_positions);
@@ -109,12 +124,14 @@ void Program::compile_insert(const catalog::Table& table, const sql::Select& sel
 
 void Program::compile(const sql::Insert& insert) {
   refuse_returning(insert.returning);
-  if (!insert.upserts.empty()) fail_at(insert.upserts[0].offset, ErrorCode::Unsupported, "upsert (ON CONFLICT DO) is not supported");
+  if (!insert.upserts.empty())
+    fail_at(insert.upserts[0].offset, ErrorCode::Unsupported, "upsert (ON CONFLICT DO) is not supported");
   const catalog::Table& table = writable_table(insert.table);
   exec::MutationSpec spec{&table, insert.on_conflict};
   for (const sql::Name& name : insert.columns) {
     const std::optional<size_t> position = find_position(table, name.text);
-    if (!position) fail_at(name.offset, ErrorCode::Sql, "table {} has no column named {}", table.name, name.text);
+    if (!position)
+      fail_at(name.offset, ErrorCode::Sql, "table {} has no column named {}", table.name, name.text);
     spec.new_positions.push_back(*position);
   }
   if (insert.select) {
@@ -123,16 +140,21 @@ void Program::compile(const sql::Insert& insert) {
     if (insert.columns.empty()) spec.new_positions = all_positions(table);
   }
   if (const size_t given = query_ ? query_->outputs.size() : 0; given != spec.new_positions.size()) {
-    if (!insert.columns.empty()) fail(ErrorCode::Sql, "{} values for {} columns", given, insert.columns.size());
-    fail(ErrorCode::Sql, "table {} has {} columns but {} values were supplied", table.name, table.columns.size(), given);
+    if (!insert.columns.empty())
+      fail(ErrorCode::Sql, "{} values for {} columns", given, insert.columns.size());
+    fail(ErrorCode::Sql, "table {} has {} columns but {} values were supplied", table.name,
+         table.columns.size(), given);
   }
   finish_insert(std::move(spec));
 }
 
-void Program::add_old_columns(exec::MutationSpec& spec, const Scope& scope, const std::function<bool(size_t)>& is_kept) {
+void Program::add_old_columns(exec::MutationSpec& spec, const Scope& scope,
+                              const std::function<bool(size_t)>& is_kept) {
   const catalog::Table& table = *spec.table;
   for (size_t position = 0; position <= table.rowid_position(); ++position) {
-    if (position == table.rowid_alias || !(table.is_rowid(position) || is_kept(position) || is_in_a_key(table, position))) continue;
+    if (position == table.rowid_alias ||
+        !(table.is_rowid(position) || is_kept(position) || is_in_a_key(table, position)))
+      continue;
     spec.old_positions.push_back(position);
     query_->outputs.push_back({"", scope.items[0].column(position)});
   }
@@ -140,7 +162,8 @@ void Program::add_old_columns(exec::MutationSpec& spec, const Scope& scope, cons
 
 void Program::compile(const sql::Update& update) {
   refuse_returning(update.returning);
-  if (!update.from.empty()) fail_at(update.from[0].offset, ErrorCode::Unsupported, "UPDATE FROM is not supported");
+  if (!update.from.empty())
+    fail_at(update.from[0].offset, ErrorCode::Unsupported, "UPDATE FROM is not supported");
   const catalog::Table& table = writable_table(update.table);
   binder_.enter_with(update.with);
   query_ = std::make_shared<Query>();
@@ -150,13 +173,16 @@ void Program::compile(const sql::Update& update) {
   exec::MutationSpec spec{&table, update.on_conflict};
   for (const sql::Assignment& assignment : update.assignments) {
     const sql::Name& name = assignment.columns[0];
-    if (assignment.columns.size() > 1) fail_at(name.offset, ErrorCode::Unsupported, "row values are not supported");
+    if (assignment.columns.size() > 1)
+      fail_at(name.offset, ErrorCode::Unsupported, "row values are not supported");
     const std::optional<size_t> position = find_position(table, name.text);
     if (!position) fail_at(name.offset, ErrorCode::Sql, "no such column: {}", name.text);
     spec.new_positions.push_back(*position);
   }
-  add_old_columns(spec, scope, [&](size_t position) { return std::ranges::count(spec.new_positions, position) == 0; });
-  for (const sql::Assignment& assignment : update.assignments) query_->outputs.push_back({"", binder_.bind(*assignment.value, scope)});
+  add_old_columns(spec, scope,
+                  [&](size_t position) { return std::ranges::count(spec.new_positions, position) == 0; });
+  for (const sql::Assignment& assignment : update.assignments)
+    query_->outputs.push_back({"", binder_.bind(*assignment.value, scope)});
   if (update.where) split_conjuncts(binder_.bind(*update.where, scope), query_->where);
   spec.input = builder_.build(*query_, RowOrder::IsFree);
   mutation_ = exec::make_update(start_writes(), std::move(spec));

@@ -15,8 +15,8 @@ struct Environment {
   bool enforces_foreign_keys;
 };
 
-/// One SELECT, INSERT, UPDATE or DELETE, ready to run. Make it while `context.view` is set, and keep the syntax
-/// tree for as long as it lives.
+/// One SELECT, INSERT, UPDATE or DELETE, ready to run. Make it while `context.view` is set, and keep the
+/// syntax tree for as long as it lives.
 class Program {
  public:
   /// With `lines`, the plan is explained there.
@@ -44,7 +44,8 @@ class Program {
   const catalog::Table& writable_table(const sql::Source& source) const;
   exec::WriteContext& start_writes();
   void finish_insert(exec::MutationSpec spec);
-  void add_old_columns(exec::MutationSpec& spec, const Scope& scope, const std::function<bool(size_t)>& is_kept);
+  void add_old_columns(exec::MutationSpec& spec, const Scope& scope,
+                       const std::function<bool(size_t)>& is_kept);
 
   Environment environment_;
   Statistics statistics_;

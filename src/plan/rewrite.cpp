@@ -7,7 +7,9 @@
 namespace skerry::plan {
 namespace {
 
-bool is_equality(const Expr& expr) { return expr.op == Op::Compare && expr.comparison == exec::Comparison::Equal; }
+bool is_equality(const Expr& expr) {
+  return expr.op == Op::Compare && expr.comparison == exec::Comparison::Equal;
+}
 bool is_plain(const Expr& expr) { return !expr.is_volatile && !expr.has_query; }
 
 bool contains(const Exprs& exprs, const Expr& wanted) {
@@ -20,7 +22,9 @@ bool is_null_without(const Expr& expr, const Relation& relation) {
   if (expr.op == Op::InList) return is_null_without(*expr.children[0], relation);
   const bool passes_null_on = expr.op == Op::Arithmetic || expr.op == Op::Compare || expr.op == Op::Not ||
                               expr.op == Op::Cast || expr.op == Op::Coerce || expr.op == Op::Concat;
-  return passes_null_on && std::ranges::any_of(expr.children, [&](const ExprPtr& child) { return is_null_without(*child, relation); });
+  return passes_null_on && std::ranges::any_of(expr.children, [&](const ExprPtr& child) {
+           return is_null_without(*child, relation);
+         });
 }
 
 void turn_left_joins_inner(Query& query) {
@@ -63,19 +67,23 @@ void spread_constants(Query& query) {
     if (column.op != Op::Column || known->children[1 - side]->has_columns) continue;
     for (size_t j = 0; j < query.where.size(); ++j) {
       const Expr& link = *query.where[j];
-      if (!is_equality(link) || link.operand_collation != known->operand_collation || link.children[0]->op != Op::Column ||
-          link.children[1]->op != Op::Column || (link.children[0]->id != column.id && link.children[1]->id != column.id)) {
+      if (!is_equality(link) || link.operand_collation != known->operand_collation ||
+          link.children[0]->op != Op::Column || link.children[1]->op != Op::Column ||
+          (link.children[0]->id != column.id && link.children[1]->id != column.id)) {
         continue;
       }
       Expr implied = *known;
       implied.children[side] = link.children[link.children[0]->id == column.id ? 1 : 0];
-      if (ExprPtr made = make_expr(std::move(implied)); !contains(query.where, *made)) query.where.push_back(std::move(made));
+      if (ExprPtr made = make_expr(std::move(implied)); !contains(query.where, *made))
+        query.where.push_back(std::move(made));
     }
   }
 }
 
 /// Whether values that are equal under the expression's collation are also identical.
-bool has_one_spelling(const Expr& expr) { return expr.collation == Collation::Binary && expr.affinity >= Affinity::Text; }
+bool has_one_spelling(const Expr& expr) {
+  return expr.collation == Collation::Binary && expr.affinity >= Affinity::Text;
+}
 
 void move_having_to_where(Query& query) {
   std::erase_if(query.having, [&](const ExprPtr& condition) {
@@ -92,7 +100,8 @@ void move_having_to_where(Query& query) {
 
 bool is_union_all(const Query& query) {
   return query.kind == Query::Kind::Compound &&
-         std::ranges::all_of(std::span(query.operators).subspan(1), [](auto op) { return op == sql::CompoundOperator::UnionAll; });
+         std::ranges::all_of(std::span(query.operators).subspan(1),
+                             [](auto op) { return op == sql::CompoundOperator::UnionAll; });
 }
 
 /// Adds a copy of `condition`, which tests the relation's columns, to the subquery that yields them.
@@ -106,11 +115,15 @@ void push_into(Query& inner, const ExprPtr& condition, const Relation& relation)
   for_each_column(*condition, [&](ColumnId id) {
     constexpr uint32_t kLargestCopiedExpr = 16;
     const Expr& output = *inner.outputs[id - relation.first_id].expr;
-    is_safe &= is_plain(output) && output.node_count <= kLargestCopiedExpr && (!inner.is_distinct || has_one_spelling(output));
+    is_safe &= is_plain(output) && output.node_count <= kLargestCopiedExpr &&
+               (!inner.is_distinct || has_one_spelling(output));
   });
-  if (constexpr uint32_t kLargestPushedCondition = 4096; !is_safe || condition->node_count > kLargestPushedCondition) return;
+  if (constexpr uint32_t kLargestPushedCondition = 4096;
+      !is_safe || condition->node_count > kLargestPushedCondition)
+    return;
   const ExprPtr pushed = substitute(condition, [&](const Expr& part) {
-    return part.op == Op::Column && relation.has(part.id) ? inner.outputs[part.id - relation.first_id].expr : nullptr;
+    return part.op == Op::Column && relation.has(part.id) ? inner.outputs[part.id - relation.first_id].expr
+                                                          : nullptr;
   });
   Exprs& conditions = inner.is_aggregate ? inner.having : inner.where;
   if (!contains(conditions, *pushed)) conditions.push_back(pushed);
@@ -131,7 +144,8 @@ void simplify_subquery(Query& query, size_t r) {
   const Relation& relation = query.relations[r];
   for (const ExprPtr& condition : relation.is_left ? relation.on : query.where) {
     const Needs needs = needs_of(*condition, query.relations);
-    if (needs.relations == RelationSet{1} << r && !needs.outer_row && is_plain(*condition)) push_into(*relation.query, condition, relation);
+    if (needs.relations == RelationSet{1} << r && !needs.outer_row && is_plain(*condition))
+      push_into(*relation.query, condition, relation);
   }
   std::vector<bool> is_used(relation.column_count);
   const auto note_uses = [&](const Expr& expr) {

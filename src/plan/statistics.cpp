@@ -14,7 +14,9 @@ using storage::Key;
 /// A smaller table is planned as if it had this many rows: any plan is quick on it, and it may grow.
 constexpr uint64_t kFewestRows = 16;
 
-uint64_t size_of(const storage::View& view, storage::TreeId tree) { return std::max(view.tree(tree).rows_at_most(), kFewestRows); }
+uint64_t size_of(const storage::View& view, storage::TreeId tree) {
+  return std::max(view.tree(tree).rows_at_most(), kFewestRows);
+}
 
 std::string_view prefix_of(std::string_view key, size_t column_count) {
   size_t size = 0;
@@ -22,7 +24,8 @@ std::string_view prefix_of(std::string_view key, size_t column_count) {
   return key.substr(0, size);
 }
 
-/// From a short run of keys that starts at `start`, or if they are all alike from the ranks at the ends of theirs.
+/// From a short run of keys that starts at `start`, or if they are all alike from the ranks at the ends of
+/// theirs.
 double sample_rows_per_key(const storage::TreeView& tree, Key start, size_t column_count) {
   constexpr size_t kSampleKeys = 64;
   storage::TreeScanner scanner;
@@ -38,7 +41,8 @@ double sample_rows_per_key(const storage::TreeView& tree, Key start, size_t colu
   }
   if (distinct != 1) return count == 0 ? 1 : static_cast<double>(count) / static_cast<double>(distinct);
   const uint64_t first = storage::stored_rank(tree, Key::of_bytes(prefix));
-  return static_cast<double>(std::max<uint64_t>(count, storage::stored_rank(tree, Key::of_bytes(prefix + storage::kAbovePrefix)) - first));
+  return static_cast<double>(std::max<uint64_t>(
+      count, storage::stored_rank(tree, Key::of_bytes(prefix + storage::kAbovePrefix)) - first));
 }
 
 }  // namespace
@@ -49,7 +53,8 @@ double Statistics::rows(const catalog::Table& table) {
   return static_cast<double>(known->second);
 }
 
-double Statistics::rows_per_key(const catalog::Table& table, const catalog::Index& index, size_t column_count) {
+double Statistics::rows_per_key(const catalog::Table& table, const catalog::Index& index,
+                                size_t column_count) {
   if (index.is_unique && column_count == index.columns.size()) return 1;
   const auto [known, is_new] = rows_per_key_.try_emplace({index.tree, column_count});
   if (!is_new) return known->second;
@@ -57,7 +62,9 @@ double Statistics::rows_per_key(const catalog::Table& table, const catalog::Inde
   std::array<double, 3> samples{};
   for (size_t i = 0; i < samples.size(); ++i) {
     const storage::OwnedKey start =
-        tree.stored != nullptr ? storage::leaf_start_at_rank(tree, tree.stored->rows * (i + 1) / (samples.size() + 1)) : storage::OwnedKey();
+        tree.stored != nullptr
+            ? storage::leaf_start_at_rank(tree, tree.stored->rows * (i + 1) / (samples.size() + 1))
+            : storage::OwnedKey();
     samples[i] = sample_rows_per_key(tree, start.view(), column_count);
   }
   std::ranges::sort(samples);

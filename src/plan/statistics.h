@@ -9,8 +9,8 @@
 
 namespace skerry::plan {
 
-/// What the planner knows of the data. It comes from the trees themselves, whose nodes count the rows below them,
-/// so it is never stale and needs no ANALYZE.
+/// What the planner knows of the data. It comes from the trees themselves, whose nodes count the rows below
+/// them, so it is never stale and needs no ANALYZE.
 class Statistics {
  public:
   /// The view is used only while the plan is made.

@@ -20,7 +20,8 @@ ChangeSet::ChangeSet(MemoryBudget& budget, std::function<void()> on_costly)
     : reservation_(budget), on_costly_(std::move(on_costly)) {}
 
 void ChangeSet::note_scanned(size_t changes) const {
-  const size_t merge_cost = kMergeFixedCost + kMergeCostPerChange * version_count_.load(std::memory_order_relaxed);
+  const size_t merge_cost =
+      kMergeFixedCost + kMergeCostPerChange * version_count_.load(std::memory_order_relaxed);
   if (scanned_.fetch_add(changes, std::memory_order_relaxed) < merge_cost) return;
   scanned_.store(0, std::memory_order_relaxed);
   is_costly_.store(true, std::memory_order_relaxed);

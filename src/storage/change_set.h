@@ -15,7 +15,8 @@ namespace skerry::storage {
 
 /// Never reused within a file.
 enum class TreeId : uint32_t {
-  /// Not a stored tree. A row here, keyed by a tree's id, gives that tree its shape; deleting it drops the tree.
+  /// Not a stored tree. A row here, keyed by a tree's id, gives that tree its shape; deleting it drops the
+  /// tree.
   Shapes = 0,
   Catalog = 1,
   Settings = 2,
@@ -45,8 +46,10 @@ class ChangeSet {
   // The rest is for the writer, or for anyone once the set no longer changes.
 
   /// Each adds a version, and returns its entry for undo().
-  ChangeTree::Entry& put(TreeId id, Key key, uint64_t stamp, ColumnMask changed, std::span<const ValueView> row);
-  ChangeTree::Entry& put_encoded(TreeId id, Key key, uint64_t stamp, ColumnMask changed, std::string_view row);
+  ChangeTree::Entry& put(TreeId id, Key key, uint64_t stamp, ColumnMask changed,
+                         std::span<const ValueView> row);
+  ChangeTree::Entry& put_encoded(TreeId id, Key key, uint64_t stamp, ColumnMask changed,
+                                 std::string_view row);
   ChangeTree::Entry& erase(TreeId id, Key key, uint64_t stamp);
   /// Removes the entry's newest version.
   static void undo(ChangeTree::Entry& entry) { entry.newest.store(entry.newest.load()->older); }

@@ -96,7 +96,8 @@ ChangeTree::Entry& ChangeTree::find_or_add(Key key, Arena& arena) {
     }
   }
 
-  auto* entry = new (arena.allocate(sizeof(Entry) + key.bytes.size())) Entry{key.head, nullptr, key.bytes.size()};
+  auto* entry =
+      new (arena.allocate(sizeof(Entry) + key.bytes.size())) Entry{key.head, nullptr, key.bytes.size()};
   copy_bytes(reinterpret_cast<char*>(entry + 1), key.bytes.data(), key.bytes.size());
   if (root == nullptr) {
     Leaf* first = make_leaf(&entry, 1, arena);

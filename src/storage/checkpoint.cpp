@@ -56,7 +56,8 @@ std::string Checkpoint::encode_directory() const {
   for (const StoredTree& tree : trees) {
     const std::vector<ValueView> shape = tree.shape.to_row();
     const auto shape_bytes = static_cast<uint32_t>(encoded_size(shape));
-    append_struct(page, DirectoryEntry{tree.id, shape_bytes, tree.root, tree.rows, tree.last_head, tree.owned_pages.size()});
+    append_struct(page, DirectoryEntry{tree.id, shape_bytes, tree.root, tree.rows, tree.last_head,
+                                       tree.owned_pages.size()});
     const size_t start = page.size();
     page.resize(start + shape_bytes + kReadSlackBytes);
     char* out = &page[start];

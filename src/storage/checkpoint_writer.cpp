@@ -42,7 +42,8 @@ void CheckpointWriter::merge(const ChangeSet& changes) {
     merge_into_tree(tree, *rows, pages_);
     if (tree.shape.owner == 0) continue;
     const auto hook = hooks_.find(tree.shape.owner);
-    if (hook == hooks_.end()) fail(ErrorCode::NewerFormat, "index kind {} needs a newer Skerry", tree.shape.owner);
+    if (hook == hooks_.end())
+      fail(ErrorCode::NewerFormat, "index kind {} needs a newer Skerry", tree.shape.owner);
     hook->second(tree, *rows, pages_);
   }
   pages_.flush();
@@ -90,7 +91,8 @@ std::shared_ptr<const Checkpoint> CheckpointWriter::finish(const Header& log_sta
 
   // Taking the list's own space can only shorten the list.
   const size_t capacity = pages_.space().list().size() + 1;
-  const uint64_t list_offset = pages_.space().allocate(round_up(capacity * sizeof(FreeExtent), kPageAlignment));
+  const uint64_t list_offset =
+      pages_.space().allocate(round_up(capacity * sizeof(FreeExtent), kPageAlignment));
   std::vector<FreeExtent> list = pages_.space().list();
   header.end = pages_.space().end();
   if (is_sole_user) {
@@ -100,7 +102,8 @@ std::shared_ptr<const Checkpoint> CheckpointWriter::finish(const Header& log_sta
     }
   }
   list.resize(capacity);
-  header.free_list = pages_.write_at(list_offset, {reinterpret_cast<const char*>(list.data()), capacity * sizeof(FreeExtent)});
+  header.free_list = pages_.write_at(
+      list_offset, {reinterpret_cast<const char*>(list.data()), capacity * sizeof(FreeExtent)});
   pages_.flush();
   file_.sync();
   return next;

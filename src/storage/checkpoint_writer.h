@@ -35,7 +35,8 @@ class CheckpointWriter {
   Savepoint pin(bool keep_earlier);
   void roll_back_to(Savepoint savepoint);
 
-  /// Moves pages towards the front of the file, if enough of it is free to be worth that. Says whether it did.
+  /// Moves pages towards the front of the file, if enough of it is free to be worth that. Says whether it
+  /// did.
   bool compact();
 
   /// Writes and syncs all but the header, which takes its log fields from `log_state`. `is_sole_user` lets

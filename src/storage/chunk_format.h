@@ -16,7 +16,17 @@ inline constexpr size_t kChunkBytes = size_t{16} << 10;
 /// A longer text or blob gets a page of its own.
 inline constexpr size_t kLongestInlineBytes = 2048;
 
-enum class Encoding : uint8_t { Nulls, Integers, Reals, Decimals, Numerics, Dates, Strings, Dictionary, Mixed };
+enum class Encoding : uint8_t {
+  Nulls,
+  Integers,
+  Reals,
+  Decimals,
+  Numerics,
+  Dates,
+  Strings,
+  Dictionary,
+  Mixed
+};
 
 struct ChunkHeader {
   Encoding encoding;

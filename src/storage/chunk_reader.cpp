@@ -46,7 +46,8 @@ ValueView ChunkReader::rarer_value(size_t row, Arena& arena) const {
     case Encoding::Numerics: {
       const double real = static_cast<double>(static_cast<int64_t>(number)) / kPowersOfTen[chunk.scale];
       const auto whole = static_cast<int64_t>(real);
-      return chunk.encoding == Encoding::Numerics && static_cast<double>(whole) == real ? ValueView(whole) : real;
+      return chunk.encoding == Encoding::Numerics && static_cast<double>(whole) == real ? ValueView(whole)
+                                                                                        : real;
     }
     case Encoding::Dates:
       return date_text(number, arena.allocate(kDateLength));
@@ -72,7 +73,8 @@ void ChunkReader::read_numbers(size_t first, size_t count, void* out) const {
   const double divisor = kPowersOfTen[chunk.scale];
   char* bytes = static_cast<char*>(out);
   for (size_t i = 0; i < count; ++i) {
-    const auto shifted = std::bit_cast<double>(load<uint64_t>(bytes + 8 * i) + std::bit_cast<uint64_t>(kMagic));
+    const auto shifted =
+        std::bit_cast<double>(load<uint64_t>(bytes + 8 * i) + std::bit_cast<uint64_t>(kMagic));
     store(bytes + 8 * i, (shifted - kMagic) / divisor);
   }
 }
@@ -82,7 +84,8 @@ void ChunkReader::read_strings(size_t first, size_t count, ValueView* out, Arena
   const PackedIntegers numbers = integers();
   if (chunk.encoding == Encoding::Dates) {
     char* text = arena.allocate(count * kDateLength);
-    for (size_t i = 0; i < count; ++i) out[i] = date_text(chunk.base + numbers[first + i], text + i * kDateLength);
+    for (size_t i = 0; i < count; ++i)
+      out[i] = date_text(chunk.base + numbers[first + i], text + i * kDateLength);
     return;
   }
   // One copy serves all rows.
@@ -97,7 +100,8 @@ void ChunkReader::read_strings(size_t first, size_t count, ValueView* out, Arena
   }
 }
 
-void ChunkReader::read(size_t first, size_t count, Vector& out, size_t at, size_t out_rows, Arena& arena) const {
+void ChunkReader::read(size_t first, size_t count, Vector& out, size_t at, size_t out_rows,
+                       Arena& arena) const {
   const ChunkHeader& chunk = header();
   const bool has_bytes = chunk.encoding == Encoding::Strings || chunk.encoding == Encoding::Dates ||
                          (chunk.encoding == Encoding::Dictionary && count >= chunk.string_count);

@@ -65,13 +65,15 @@ std::string_view ChunkWriter::encode(std::span<const ValueView> values) {
     try_integers(Encoding::Integers, [](ValueView value) { return std::optional(value.integer()); });
   } else if (types == type_bit(Type::Real)) {
     if (!try_decimals(Encoding::Decimals)) {
-      try_integers(Encoding::Reals, [](ValueView value) { return std::optional(std::bit_cast<int64_t>(value.real())); });
+      try_integers(Encoding::Reals,
+                   [](ValueView value) { return std::optional(std::bit_cast<int64_t>(value.real())); });
     }
   } else if (types == type_bit(Type::Text) || types == type_bit(Type::Blob)) {
     header_.type = types == type_bit(Type::Text) ? Type::Text : Type::Blob;
     if (!(header_.type == Type::Text && try_integers(Encoding::Dates, date_number)) && !try_dictionary()) {
       header_.encoding = Encoding::Strings;
-      write_strings(values.size(), [&](size_t i) { return values[i].is_null() ? std::string_view() : values[i].bytes(); });
+      write_strings(values.size(),
+                    [&](size_t i) { return values[i].is_null() ? std::string_view() : values[i].bytes(); });
     }
   } else if (types != (type_bit(Type::Integer) | type_bit(Type::Real)) || !try_decimals(Encoding::Numerics)) {
     write_mixed();
@@ -98,8 +100,9 @@ bool ChunkWriter::try_integers(Encoding encoding, const Convert& convert) {
   header_.encoding = encoding;
   header_.base = base;
   header_.width = static_cast<uint8_t>(packed_width(static_cast<uint64_t>(largest) - base));
-  PackedIntegers::append(page_, header_.width, values_.size(),
-                         [&](size_t i) { return values_[i].is_null() ? 0 : static_cast<uint64_t>(numbers_[i]) - base; });
+  PackedIntegers::append(page_, header_.width, values_.size(), [&](size_t i) {
+    return values_[i].is_null() ? 0 : static_cast<uint64_t>(numbers_[i]) - base;
+  });
   return true;
 }
 

@@ -33,10 +33,14 @@ std::optional<uint64_t> FreeSpace::find_room(uint64_t size) const {
   if (adjacent != usable_.extents().end() && adjacent->second >= size) return adjacent->first;
   if (const std::optional<uint64_t> offset = usable_.best_fit(size)) return offset;
   if (!last_resort_.best_fit(size)) return std::nullopt;
-  return std::ranges::find_if(last_resort_.extents(), [&](const auto& extent) { return extent.second >= size; })->first;
+  return std::ranges::find_if(last_resort_.extents(),
+                              [&](const auto& extent) { return extent.second >= size; })
+      ->first;
 }
 
-bool FreeSpace::has_room_below(uint64_t offset, uint64_t size) const { return find_room(size).value_or(end_) < offset; }
+bool FreeSpace::has_room_below(uint64_t offset, uint64_t size) const {
+  return find_room(size).value_or(end_) < offset;
+}
 
 uint64_t FreeSpace::allocate(uint64_t size) {
   const uint64_t offset = find_room(size).value_or(end_);

@@ -30,7 +30,8 @@ std::optional<FoundHeader> read_header(io::File& file, const std::string& file_n
   file.read(0, bytes);
   const uint64_t file_size = file.size();
   // A crash while creating the file can leave it at its first size with nothing in it.
-  if (file_size == 0 || (file_size == kFirstPageOffset && bytes.find_first_not_of('\0') == std::string::npos)) {
+  if (file_size == 0 ||
+      (file_size == kFirstPageOffset && bytes.find_first_not_of('\0') == std::string::npos)) {
     return std::nullopt;
   }
 
@@ -55,13 +56,15 @@ std::optional<FoundHeader> read_header(io::File& file, const std::string& file_n
 
   if (bytes.starts_with("SQLite format 3")) {
     fail(ErrorCode::NotADatabase,
-         "{0} is a SQLite file, not a Skerry database; copy its contents with: sqlite3 {0} .dump | skerry NEW_FILE",
+         "{0} is a SQLite file, not a Skerry database; copy its contents with: sqlite3 {0} .dump | skerry "
+         "NEW_FILE",
          file_name);
   }
   if (!has_magic) fail(ErrorCode::NotADatabase, "{} is not a database", file_name);
   if (!newest && newer_version != 0) {
-    fail(ErrorCode::NewerFormat, "{} has format version {}, which needs a newer Skerry: this one reads up to {}",
-         file_name, newer_version, kFormatVersion);
+    fail(ErrorCode::NewerFormat,
+         "{} has format version {}, which needs a newer Skerry: this one reads up to {}", file_name,
+         newer_version, kFormatVersion);
   }
   if (const uint64_t needed = newest ? newest->end : kFirstPageOffset; file_size < needed) {
     fail(ErrorCode::Corrupt, "{} is truncated: it has {} of {} bytes", file_name, file_size, needed);

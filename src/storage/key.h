@@ -34,7 +34,8 @@ struct Key {
 
   friend bool operator==(const Key&, const Key&) = default;
   friend std::strong_ordering operator<=>(const Key& left, const Key& right) {
-    if (left.head != right.head || (left.bytes.empty() && right.bytes.empty())) return left.head <=> right.head;
+    if (left.head != right.head || (left.bytes.empty() && right.bytes.empty()))
+      return left.head <=> right.head;
     return left.bytes <=> right.bytes;
   }
 

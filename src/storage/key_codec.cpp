@@ -33,7 +33,8 @@ void append_floor(std::string& key, int64_t floor, bool has_fraction) {
   const uint64_t doubled = static_cast<uint64_t>(floor) << 1 | (has_fraction ? 1U : 0U);
   const bool negative = floor < 0;
   const size_t size = (std::bit_width(negative ? ~doubled : doubled) + 7U) / 8;
-  append_big_endian(key, static_cast<uint8_t>(negative ? kNegative - size : kNonNegative + size), doubled, size);
+  append_big_endian(key, static_cast<uint8_t>(negative ? kNegative - size : kNonNegative + size), doubled,
+                    size);
 }
 
 void append_real(std::string& key, double real) {
@@ -80,7 +81,8 @@ void append_key_value(std::string& key, ValueView value, Collation collation, bo
       append_real(key, value.real());
       break;
     case Type::Text:
-      append_bytes(key, kText, collation == Collation::RTrim ? without_trailing_spaces(value.bytes()) : value.bytes(),
+      append_bytes(key, kText,
+                   collation == Collation::RTrim ? without_trailing_spaces(value.bytes()) : value.bytes(),
                    collation == Collation::NoCase);
       break;
     case Type::Blob:
@@ -115,7 +117,8 @@ size_t key_value_size(std::string_view key) {
   if (tag >= kText) return key.find(static_cast<char>(flip)) + 1;
   if (tag == kBelowIntegers || tag == kAboveIntegers) return 9;
   const size_t size = tag >= kNonNegative ? tag - kNonNegative : kNegative - tag;
-  const bool has_fraction = size == 0 ? tag == kNegative : ((static_cast<uint8_t>(key[size]) ^ flip) & 1U) != 0;
+  const bool has_fraction =
+      size == 0 ? tag == kNegative : ((static_cast<uint8_t>(key[size]) ^ flip) & 1U) != 0;
   return 1 + size + (has_fraction ? 8 : 0);
 }
 

@@ -10,8 +10,8 @@ namespace {
 
 constexpr size_t kLeafKeyBytes = size_t{16} << 10;
 
-// An insert or a delete rewrites the whole leaf, which argues for small ones. A scan pays for each chunk, which
-// argues for many rows however wide the table is.
+// An insert or a delete rewrites the whole leaf, which argues for small ones. A scan pays for each chunk,
+// which argues for many rows however wide the table is.
 constexpr size_t kLeafBytesPerColumn = size_t{32} << 10;
 constexpr size_t kLargestLeafBytes = size_t{512} << 10;
 
@@ -40,7 +40,8 @@ size_t chunk_shift_for(std::span<const ValueView> values) {
 LeafWriter::LeafWriter(PageWriter& pages, const TreeShape& shape)
     : pages_(pages),
       key_kind_(shape.key_kind),
-      leaf_bytes_(std::clamp(shape.defaults.size() * kLeafBytesPerColumn, 2 * kLeafBytesPerColumn, kLargestLeafBytes)),
+      leaf_bytes_(std::clamp(shape.defaults.size() * kLeafBytesPerColumn, 2 * kLeafBytesPerColumn,
+                             kLargestLeafBytes)),
       fill_per_value_byte_(kFull / leaf_bytes_),
       columns_(shape.defaults.size()) {}
 
@@ -51,8 +52,8 @@ void LeafWriter::add_row(Key key, std::span<const ValueView> values) {
     bytes += is_long(value) ? long_value_ref(value).size : value.is_null() ? 1 : stored_size(value);
     columns_[column].push_back(value);
   }
-  const uint64_t fill =
-      std::max({kFull / kBatchRows, key.bytes.size() * (kFull / kLeafKeyBytes), bytes * fill_per_value_byte_});
+  const uint64_t fill = std::max(
+      {kFull / kBatchRows, key.bytes.size() * (kFull / kLeafKeyBytes), bytes * fill_per_value_byte_});
   fill_through_.push_back((keys_.empty() ? fill_written_ : fill_through_.back()) + fill);
   keys_.push_back(key);
   // A leaf's worth is held back, so that flush() can even out the last two.
@@ -60,7 +61,8 @@ void LeafWriter::add_row(Key key, std::span<const ValueView> values) {
 }
 
 size_t LeafWriter::rows_within(uint64_t fill) const {
-  const auto end = std::ranges::partition_point(fill_through_, [&](uint64_t through) { return through - fill_written_ <= fill; });
+  const auto end = std::ranges::partition_point(
+      fill_through_, [&](uint64_t through) { return through - fill_written_ <= fill; });
   return std::max<size_t>(1, static_cast<size_t>(end - fill_through_.begin()));
 }
 
@@ -95,9 +97,15 @@ LeafColumn LeafWriter::write_column(std::span<const ValueView> values) {
   Zone zone;
   zone.include(values);
   const size_t shift = chunk_shift_for(values);
-  const LeafColumn column{static_cast<uint32_t>(chunks_.size()), static_cast<uint8_t>(shift), zone.type, 0, zone.smallest, zone.largest};
+  const LeafColumn column{static_cast<uint32_t>(chunks_.size()),
+                          static_cast<uint8_t>(shift),
+                          zone.type,
+                          0,
+                          zone.smallest,
+                          zone.largest};
   for (size_t first = 0; first < values.size(); first += size_t{1} << shift) {
-    chunks_.push_back(write_chunk(values.subspan(first, std::min(size_t{1} << shift, values.size() - first))));
+    chunks_.push_back(
+        write_chunk(values.subspan(first, std::min(size_t{1} << shift, values.size() - first))));
   }
   return column;
 }
@@ -112,7 +120,8 @@ PageRef LeafWriter::write_chunk(std::span<const ValueView> values) {
 
 ValueView LeafWriter::place_long(ValueView value, Arena& arena) {
   const auto* ref = arena.make<PageRef>(pages_.write(value.bytes()));
-  return {value.type() == Type::Text ? kLongText : kLongBlob, {reinterpret_cast<const char*>(ref), sizeof *ref}};
+  return {value.type() == Type::Text ? kLongText : kLongBlob,
+          {reinterpret_cast<const char*>(ref), sizeof *ref}};
 }
 
 }  // namespace skerry::storage

@@ -101,8 +101,8 @@ void LogWriter::add_tree(const ChangeSet::Tree& tree) {
     const Key key = cursor.entry()->key();
     const bool has_mask = version->changed != kAllColumns;
     out = extend(1 + 3 * kLongestVarint + key.bytes.size() + (version->is_deleted() ? 0 : version->size));
-    *out++ = static_cast<char>((key.bytes.empty() ? 0 : kHasByteKey) | (version->is_deleted() ? kDeletes : 0) |
-                               (has_mask ? kHasMask : 0));
+    *out++ = static_cast<char>((key.bytes.empty() ? 0 : kHasByteKey) |
+                               (version->is_deleted() ? kDeletes : 0) | (has_mask ? kHasMask : 0));
     out = key.bytes.empty() ? put_varint(out, static_cast<uint64_t>(key.rowid())) : put_bytes(out, key.bytes);
     if (has_mask) out = put_varint(out, version->changed);
     if (!version->is_deleted()) out = put_bytes(out, version->row());
@@ -119,8 +119,12 @@ LogRecord LogWriter::encode(const ChangeSet* changes, LogCursor at, LogPosition 
     for (const ChangeSet::Tree* tree : changes->trees()) add_tree(*tree);
   }
   store(extend(8), uint64_t{0});
-  RecordHeader header{0, synced, static_cast<uint32_t>(at.position), at.link,
-                      static_cast<uint32_t>(size_ - sizeof(RecordHeader)), nonce_};
+  RecordHeader header{0,
+                      synced,
+                      static_cast<uint32_t>(at.position),
+                      at.link,
+                      static_cast<uint32_t>(size_ - sizeof(RecordHeader)),
+                      nonce_};
   store(buffer_.data(), header);
   header.checksum = RecordHeader::checksum_of(bytes(), salt_, at.position);
   store(buffer_.data(), header.checksum);
@@ -131,8 +135,10 @@ LogRecord LogWriter::encode(const ChangeSet* changes, LogCursor at, LogPosition 
 std::string_view LogReader::bytes_at(LogPosition position, size_t size) {
   if (position < buffer_start_ || position + size > buffer_start_ + buffer_size_) {
     constexpr size_t kReadAheadBytes = size_t{256} << 10;
-    const size_t ahead = std::min<uint64_t>(std::clamp<size_t>(buffer_.size() * 4, 4096, kReadAheadBytes), limit_ - position);
-    buffer_.resize(std::min<uint64_t>(std::max(size, ahead), kLogRegionBytes - offset_in_generation(position)));
+    const size_t ahead =
+        std::min<uint64_t>(std::clamp<size_t>(buffer_.size() * 4, 4096, kReadAheadBytes), limit_ - position);
+    buffer_.resize(
+        std::min<uint64_t>(std::max(size, ahead), kLogRegionBytes - offset_in_generation(position)));
     buffer_start_ = position;
     buffer_size_ = file_.read(log_file_offset(position), buffer_);
   }
@@ -146,7 +152,8 @@ std::optional<LogReader::RecordHeader> LogReader::whole_record_at(LogPosition po
   if (header.position != static_cast<uint32_t>(position) || header.checksum == 0) return std::nullopt;
   const size_t size = sizeof header + header.payload_size;
   const std::string_view record = bytes_at(position, size);
-  if (record.size() < size || RecordHeader::checksum_of(record, salt_, position) != header.checksum) return std::nullopt;
+  if (record.size() < size || RecordHeader::checksum_of(record, salt_, position) != header.checksum)
+    return std::nullopt;
   return header;
 }
 
@@ -160,7 +167,8 @@ std::optional<LogRecord> LogReader::read(LogCursor at) {
 bool LogReader::was_synced_past(LogPosition position) {
   const uint64_t file_size = file_.size();
   for (const LogPosition start : {position, start_of_generation(generation_of(position) + 1)}) {
-    for (LogPosition at = start; generation_of(at) == generation_of(start) && log_file_offset(at) < file_size; at += 8) {
+    for (LogPosition at = start; generation_of(at) == generation_of(start) && log_file_offset(at) < file_size;
+         at += 8) {
       const std::optional<RecordHeader> header = whole_record_at(at);
       if (header && header->synced > position) return true;
     }

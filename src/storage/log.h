@@ -2,8 +2,8 @@
 
 // The log holds the commits that no checkpoint has merged yet. It has two regions, used by even and odd
 // generations in turn. A generation ends with a seal, and its region is reused only after a checkpoint has
-// merged it. Each record is tied to its database and position by its checksum's seed, and to the record before
-// it by a link, so nothing stale can pass for part of the history.
+// merged it. Each record is tied to its database and position by its checksum's seed, and to the record
+// before it by a link, so nothing stale can pass for part of the history.
 
 #include <cstdint>
 #include <optional>
@@ -47,8 +47,8 @@ class LogWriter {
   /// `nonce` should differ between writers, so that a commit repeated after a crash is not the same record.
   LogWriter(uint64_t salt, uint32_t nonce) : salt_(salt), nonce_(nonce) {}
 
-  /// Encodes the newest version of each change, or a seal if `changes` is null. `synced` is how far the log is
-  /// known to be durable. The record lives until the next call.
+  /// Encodes the newest version of each change, or a seal if `changes` is null. `synced` is how far the log
+  /// is known to be durable. The record lives until the next call.
   LogRecord encode(const ChangeSet* changes, LogCursor at, LogPosition synced);
   /// What to write, at log_file_offset() of the position given to encode().
   std::string_view bytes() const { return {buffer_.data(), size_}; }

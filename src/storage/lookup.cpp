@@ -76,8 +76,8 @@ bool fetch_row(const TreeView& tree, Key key, std::span<const ColumnRead> column
   return true;
 }
 
-FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids, std::span<const ColumnRead> columns,
-                       uint32_t* found_at, Arena& arena) {
+FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids,
+                       std::span<const ColumnRead> columns, uint32_t* found_at, Arena& arena) {
   FetchCounts counts{0, 0};
   const size_t arena_limit = arena.reserved_bytes() + kBatchBytes;
   std::array<RowPlace, kGroupRows> places;
@@ -85,7 +85,8 @@ FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids, st
   while (counts.tried < rowids.size() && arena.reserved_bytes() < arena_limit) {
     const EpochGuard guard;
     size_t size = 0;
-    for (bool is_large = false; counts.tried < rowids.size() && size < kGroupRows && !is_large; ++counts.tried) {
+    for (bool is_large = false; counts.tried < rowids.size() && size < kGroupRows && !is_large;
+         ++counts.tried) {
       if (!locate(tree, Key::of_rowid(rowids[counts.tried]), places[size])) continue;
       // A leaf of a few rows may hold very long ones.
       is_large = !places[size].is_changed && places[size].leaf.count() < 4;
@@ -156,7 +157,8 @@ OwnedKey leaf_start_at_rank(const TreeView& tree, uint64_t rank) {
   while (!node.is_leaf()) {
     const std::span<const Child> children = node.children();
     const auto child = static_cast<size_t>(
-        std::ranges::upper_bound(children.first(children.size() - 1), rank, {}, &Child::rows_through) - children.begin());
+        std::ranges::upper_bound(children.first(children.size() - 1), rank, {}, &Child::rows_through) -
+        children.begin());
     if (node.header().level == 1) return OwnedKey(node.key(child, buffer));
     if (child > 0) rank -= children[child - 1].rows_through;
     node = NodeReader(tree.cache->get(children[child].ref));

@@ -28,8 +28,8 @@ struct FetchCounts {
 };
 
 /// Output row i is the row of `rowids[found_at[i]]`.
-FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids, std::span<const ColumnRead> columns,
-                       uint32_t* found_at, Arena& arena);
+FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids,
+                       std::span<const ColumnRead> columns, uint32_t* found_at, Arena& arena);
 
 /// In a secondary index, the row id of the first key that starts with `prefix`.
 std::optional<int64_t> first_rowid_with_prefix(const TreeView& tree, std::string_view prefix);

@@ -31,17 +31,20 @@ void append_rowids(std::string& page, NodeHeader& header, std::span<const Key> k
   header.base = keys.front().head;
   const uint64_t span = keys.back().head - header.base;
   header.key_width = span == keys.size() - 1 ? 0 : span <= UINT16_MAX ? 2 : span <= UINT32_MAX ? 4 : 8;
-  PackedIntegers::append(page, header.key_width, keys.size(), [&](size_t i) { return keys[i].head - header.base; });
+  PackedIntegers::append(page, header.key_width, keys.size(),
+                         [&](size_t i) { return keys[i].head - header.base; });
 }
 
 void append_byte_keys(std::string& page, NodeHeader& header, std::span<const Key> keys) {
   const std::string_view first = keys.front().bytes;
-  const auto shared = static_cast<size_t>(std::ranges::mismatch(first, keys.back().bytes).in1 - first.begin());
+  const auto shared =
+      static_cast<size_t>(std::ranges::mismatch(first, keys.back().bytes).in1 - first.begin());
   size_t width = 4;
   for (const Key& key : keys) width = std::min(width, key.bytes.size() - shared);
   header.base = shared;
   header.key_width = static_cast<uint8_t>(width);
-  PackedIntegers::append(page, 4, keys.size(), [&](size_t i) { return head_of(keys[i].bytes.substr(shared), width); });
+  PackedIntegers::append(page, 4, keys.size(),
+                         [&](size_t i) { return head_of(keys[i].bytes.substr(shared), width); });
   page.append(first.substr(0, shared));
   PackedStrings::append(page, keys.size(), [&](size_t i) { return keys[i].bytes.substr(shared + width); });
 }
@@ -81,13 +84,15 @@ void widen_bounds(Zone& zone, std::span<const ValueView> values, bool is_first, 
 
 void Zone::include(std::span<const ValueView> values) {
   const bool is_first = type == Type::Null;
-  for (size_t i = 0; type == Type::Null && i < values.size(); ++i) type = std::min(values[i].type(), Type::Blob);
+  for (size_t i = 0; type == Type::Null && i < values.size(); ++i)
+    type = std::min(values[i].type(), Type::Blob);
   if (type == Type::Integer) {
     widen_bounds<int64_t>(*this, values, is_first, [](ValueView value) { return value.integer(); });
   } else if (type == Type::Real) {
     widen_bounds<double>(*this, values, is_first, [](ValueView value) { return value.real(); });
   } else if (type == Type::Text) {
-    widen_bounds<uint64_t>(*this, values, is_first, [](ValueView value) { return Key::of_bytes(value.bytes()).head; });
+    widen_bounds<uint64_t>(*this, values, is_first,
+                           [](ValueView value) { return Key::of_bytes(value.bytes()).head; });
   }
 }
 
@@ -151,7 +156,8 @@ Key NodeReader::key(size_t index, std::string& buffer) const {
 bool NodeReader::key_starts_with(size_t index, std::string_view start) const {
   const uint32_t middle = __builtin_bswap32(head(index));
   for (const std::string_view part :
-       {prefix(), std::string_view(reinterpret_cast<const char*>(&middle), header().key_width), tails()[index]}) {
+       {prefix(), std::string_view(reinterpret_cast<const char*>(&middle), header().key_width),
+        tails()[index]}) {
     if (start.size() <= part.size()) return part.starts_with(start);
     if (!start.starts_with(part)) return false;
     start.remove_prefix(part.size());
@@ -162,8 +168,10 @@ bool NodeReader::key_starts_with(size_t index, std::string_view start) const {
 int64_t NodeReader::trailing_rowid(size_t index) const {
   constexpr size_t kLongestRowid = 9;
   const std::string_view tail = tails()[index];
-  if (!tail.empty() && (static_cast<uint8_t>(tail.back()) & 15U) < tail.size()) return storage::trailing_rowid(tail);
-  // The row id reaches into the head, and perhaps the prefix. Whole words are read; the page has bytes around.
+  if (!tail.empty() && (static_cast<uint8_t>(tail.back()) & 15U) < tail.size())
+    return storage::trailing_rowid(tail);
+  // The row id reaches into the head, and perhaps the prefix. Whole words are read; the page has bytes
+  // around.
   std::array<char, 2 * kLongestRowid + 4> end;
   const std::string_view shared = prefix();
   const size_t width = header().key_width;
@@ -182,8 +190,8 @@ void NodeReader::read_rowids(size_t first, size_t count, int64_t* out) const {
   for (size_t i = 0; i < count; ++i) out[i] = start + static_cast<int64_t>(i);
 }
 
-void write_leaf(std::string& page, KeyKind kind, std::span<const Key> keys, std::span<const LeafColumn> columns,
-                std::span<const PageRef> chunks) {
+void write_leaf(std::string& page, KeyKind kind, std::span<const Key> keys,
+                std::span<const LeafColumn> columns, std::span<const PageRef> chunks) {
   NodeHeader header{};
   header.key_kind = kind;
   header.column_count = static_cast<uint16_t>(columns.size());

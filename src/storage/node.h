@@ -17,8 +17,8 @@ struct NodeHeader {
   KeyKind key_kind;
   /// Zero for a leaf.
   uint8_t level;
-  /// Row ids: the bytes of each offset from `base`, or zero if they are consecutive. Byte keys: how many bytes
-  /// after the common prefix lie in the array of heads.
+  /// Row ids: the bytes of each offset from `base`, or zero if they are consecutive. Byte keys: how many
+  /// bytes after the common prefix lie in the array of heads.
   uint8_t key_width;
   uint8_t reserved;
   uint16_t count;
@@ -82,7 +82,8 @@ class NodeReader {
     if (node.key_kind == KeyKind::Bytes) return find_bytes(key.bytes);
     if (key.head < node.base) return {0, false};
     const uint64_t offset = key.head - node.base;
-    if (node.key_width == 0) return offset < node.count ? Position{offset, true} : Position{node.count, false};
+    if (node.key_width == 0)
+      return offset < node.count ? Position{offset, true} : Position{node.count, false};
     return find_offset(offset);
   }
   /// A byte key is assembled in `buffer`.
@@ -103,7 +104,9 @@ class NodeReader {
   }
 
   std::span<const LeafColumn> columns() const { return {array<LeafColumn>(0), header().column_count}; }
-  std::span<const PageRef> chunks() const { return {array<PageRef>(columns().size_bytes()), header().chunk_count}; }
+  std::span<const PageRef> chunks() const {
+    return {array<PageRef>(columns().size_bytes()), header().chunk_count};
+  }
 
  private:
   template <typename T>
@@ -123,8 +126,8 @@ class NodeReader {
 };
 
 /// Replace `page` with a node. The keys ascend.
-void write_leaf(std::string& page, KeyKind kind, std::span<const Key> keys, std::span<const LeafColumn> columns,
-                std::span<const PageRef> chunks);
+void write_leaf(std::string& page, KeyKind kind, std::span<const Key> keys,
+                std::span<const LeafColumn> columns, std::span<const PageRef> chunks);
 void write_inner(std::string& page, KeyKind kind, size_t level, std::span<const Key> keys,
                  std::span<const Child> children);
 

@@ -46,7 +46,8 @@ class PackedIntegers {
 class PackedStrings {
  public:
   PackedStrings(const char* data, size_t count) : layout_(load<uint32_t>(data)), offsets_(data + 4) {
-    bytes_ = layout_ < kNarrowOffsets ? offsets_ : offsets_ + (count + 1) * (layout_ == kNarrowOffsets ? 2 : 4);
+    bytes_ =
+        layout_ < kNarrowOffsets ? offsets_ : offsets_ + (count + 1) * (layout_ == kNarrowOffsets ? 2 : 4);
   }
 
   std::string_view operator[](size_t index) const {
@@ -67,7 +68,9 @@ class PackedStrings {
     const size_t width = same_size ? 0 : total <= UINT16_MAX ? 2 : 4;
     const size_t start = page.size();
     page.resize(start + 4 + (count + 1) * width + total);
-    store(&page[start], same_size ? static_cast<uint32_t>(first_size) : width == 2 ? kNarrowOffsets : kWideOffsets);
+    store(&page[start], same_size    ? static_cast<uint32_t>(first_size)
+                        : width == 2 ? kNarrowOffsets
+                                     : kWideOffsets);
     char* offsets = page.data() + start + 4;
     char* bytes = offsets + (count + 1) * width;
     size_t end = 0;

@@ -23,7 +23,10 @@ size_t footprint(size_t page_size) { return page_size + 96; }
 }  // namespace
 
 PageCache::PageCache(io::File& file, std::string file_name, MemoryBudget& budget)
-    : file_(file), file_name_(std::move(file_name)), budget_(budget), table_(allocate_table(kFirstTableSlots)) {
+    : file_(file),
+      file_name_(std::move(file_name)),
+      budget_(budget),
+      table_(allocate_table(kFirstTableSlots)) {
   budget.on_shrink([this] { shrink_to_budget(); });
 }
 
@@ -58,7 +61,8 @@ std::string_view PageCache::copy(const PageRef& ref, Arena& arena) {
   char* into = arena.allocate(ref.size);
   {
     const EpochGuard guard;
-    if (Page* page = find(ref)) return {static_cast<char*>(std::memcpy(into, page->bytes(), ref.size)), ref.size};
+    if (Page* page = find(ref))
+      return {static_cast<char*>(std::memcpy(into, page->bytes(), ref.size)), ref.size};
   }
   read(ref, into);
   return {into, ref.size};
@@ -89,7 +93,9 @@ void PageCache::forget(const PageRef& ref) {
 }
 
 // An eighth is left for the heap's fragmentation.
-size_t PageCache::capacity_bytes() const { return std::max(budget_.unreserved() / 8 * 7, kSmallestCacheBytes); }
+size_t PageCache::capacity_bytes() const {
+  return std::max(budget_.unreserved() / 8 * 7, kSmallestCacheBytes);
+}
 
 void PageCache::shrink_to_budget() {
   if (cached_bytes_.load() <= capacity_bytes()) return;
@@ -162,7 +168,8 @@ void PageCache::evict_down_to(size_t bytes) {
   while (cached_bytes_.load() > bytes) {
     clock_hand_ = (clock_hand_ + kStride) & table.mask;
     Page* page = table.slot(clock_hand_).load();
-    if (page != nullptr && !page->referenced.exchange(false, std::memory_order_relaxed)) remove_slot(clock_hand_);
+    if (page != nullptr && !page->referenced.exchange(false, std::memory_order_relaxed))
+      remove_slot(clock_hand_);
   }
 }
 
@@ -178,8 +185,9 @@ void PageCache::reclaim() {
   const uint64_t epoch = EpochGuard::advance();
   for (auto it = retired_.rbegin(); it != retired_.rend() && it->epoch == kUnstamped; ++it) it->epoch = epoch;
   const uint64_t oldest = EpochGuard::oldest_active();
-  retired_.erase(retired_.begin(), std::partition_point(retired_.begin(), retired_.end(),
-                                                        [&](const Retired& item) { return item.epoch < oldest; }));
+  retired_.erase(retired_.begin(),
+                 std::partition_point(retired_.begin(), retired_.end(),
+                                      [&](const Retired& item) { return item.epoch < oldest; }));
 }
 
 }  // namespace skerry::storage

@@ -30,7 +30,8 @@ class PageCache {
     if (page == nullptr) [[unlikely]] {
       return load_missing(ref);
     }
-    if (!page->referenced.load(std::memory_order_relaxed)) page->referenced.store(true, std::memory_order_relaxed);
+    if (!page->referenced.load(std::memory_order_relaxed))
+      page->referenced.store(true, std::memory_order_relaxed);
     return page->bytes();
   }
   /// A private copy of the page. A miss does not fill the cache. Needs no guard.
@@ -59,11 +60,14 @@ class PageCache {
   };
   using OwnedPage = std::unique_ptr<Page, FreeMemory>;
 
-  /// Open addressing by offset. A reader that races with a change may miss, and then looks again under the lock.
+  /// Open addressing by offset. A reader that races with a change may miss, and then looks again under the
+  /// lock.
   struct Table {
     size_t mask;
 
-    std::atomic<Page*>& slot(size_t index) { return reinterpret_cast<std::atomic<Page*>*>(this + 1)[index & mask]; }
+    std::atomic<Page*>& slot(size_t index) {
+      return reinterpret_cast<std::atomic<Page*>*>(this + 1)[index & mask];
+    }
   };
   struct Retired {
     std::unique_ptr<void, FreeMemory> memory;

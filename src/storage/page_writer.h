@@ -17,7 +17,9 @@ class PageWriter {
       : file_(file), cache_(cache), space_(std::move(space)) {}
 
   /// The page can be read after the next flush().
-  PageRef write(std::string_view bytes) { return write_at(space_.allocate(round_up(bytes.size(), kPageAlignment)), bytes); }
+  PageRef write(std::string_view bytes) {
+    return write_at(space_.allocate(round_up(bytes.size(), kPageAlignment)), bytes);
+  }
   /// Into space that the caller allocated.
   PageRef write_at(uint64_t offset, std::string_view bytes);
   void free(const PageRef& ref);

@@ -35,7 +35,8 @@ class TreeMerger {
     if (tree_.root.is_null() || root.is_leaf()) {
       leaves_.send_to(nodes);
       std::string buffer;
-      if (!tree_.root.is_null()) merge_leaf({OwnedKey(root.key(0, buffer)), tree_.root, root.count()}, nullptr, nodes);
+      if (!tree_.root.is_null())
+        merge_leaf({OwnedKey(root.key(0, buffer)), tree_.root, root.count()}, nullptr, nodes);
       add_new_rows(nullptr, arena);
       leaves_.flush(true);
     } else {
@@ -55,7 +56,9 @@ class TreeMerger {
   }
 
  private:
-  NodeReader read_node(const PageRef& ref, Arena& arena) { return NodeReader(pages_.cache().copy(ref, arena).data()); }
+  NodeReader read_node(const PageRef& ref, Arena& arena) {
+    return NodeReader(pages_.cache().copy(ref, arena).data());
+  }
 
   uint64_t last_head() {
     Arena arena;
@@ -92,7 +95,8 @@ class TreeMerger {
         merge_leaf(std::move(summary), child_limit, merged);
       } else {
         Arena arena;
-        write_parents(merge_children(read_node(child.ref, arena), child_limit), node.header().level - 1U, merged);
+        write_parents(merge_children(read_node(child.ref, arena), child_limit), node.header().level - 1U,
+                      merged);
         pages_.free(child.ref);
       }
     }
@@ -102,7 +106,9 @@ class TreeMerger {
 
   /// Spreads the children evenly over as few nodes as hold them.
   void write_parents(const Summaries& children, size_t level, Summaries& parents) {
-    const auto size_of = [](const NodeSummary& child) { return sizeof(Child) + 8 + child.first_key.view().bytes.size(); };
+    const auto size_of = [](const NodeSummary& child) {
+      return sizeof(Child) + 8 + child.first_key.view().bytes.size();
+    };
     size_t total = 0;
     for (const NodeSummary& child : children) total += size_of(child);
     const size_t target = total / (total / kInnerNodeBytes + 1) + 1;
@@ -156,8 +162,8 @@ class TreeMerger {
     if (is_long(value)) pages_.free(long_value_ref(value));
   }
 
-  /// Rewrites only the chunks whose values changed. Does nothing and returns false if the leaf would outgrow its
-  /// limits.
+  /// Rewrites only the chunks whose values changed. Does nothing and returns false if the leaf would outgrow
+  /// its limits.
   bool update_chunks(PageRef& leaf_ref, std::string_view page, Arena& arena) {
     if (changes_.empty()) return true;
     const NodeReader leaf(page.data());
@@ -180,8 +186,8 @@ class TreeMerger {
         const size_t index = changes_[i].position.index;
         const size_t chunk = layout.first_chunk + (index >> layout.chunk_shift);
         if (edits.empty() || edits.back().chunk != chunk) edits.push_back({column, chunk, {}});
-        edits.back().patches.push_back(
-            {index & ((size_t{1} << layout.chunk_shift) - 1), rows[i].column(column, tree_.shape.defaults[column])});
+        edits.back().patches.push_back({index & ((size_t{1} << layout.chunk_shift) - 1),
+                                        rows[i].column(column, tree_.shape.defaults[column])});
       }
     }
 
@@ -227,7 +233,8 @@ class TreeMerger {
       std::vector<ValueView>& values = old_columns_[column];
       values.clear();
       if (column >= leaf.columns().size()) {
-        while (values.size() < leaf.count()) values.push_back(leaves_.place(tree_.shape.defaults[column], arena));
+        while (values.size() < leaf.count())
+          values.push_back(leaves_.place(tree_.shape.defaults[column], arena));
       } else {
         size_t chunk = leaf.columns()[column].first_chunk;
         while (values.size() < leaf.count()) read_chunk(leaf.chunks()[chunk++], values, arena);

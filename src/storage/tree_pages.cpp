@@ -15,16 +15,19 @@ void for_each_pointer(const char* page, PageRole role, const Visit& visit) {
     const ChunkReader chunk(page);
     Arena unused;
     for (size_t row = 0; row < chunk.rows(); ++row) {
-      if (const ValueView value = chunk.value(row, unused); is_long(value)) visit(value.bytes().data(), PageRole::Opaque);
+      if (const ValueView value = chunk.value(row, unused); is_long(value))
+        visit(value.bytes().data(), PageRole::Opaque);
     }
   } else if (const NodeReader node(page); node.is_leaf()) {
-    for (const PageRef& chunk : node.chunks()) visit(&chunk, chunk.long_value_kib != 0 ? PageRole::Chunk : PageRole::Opaque);
+    for (const PageRef& chunk : node.chunks())
+      visit(&chunk, chunk.long_value_kib != 0 ? PageRole::Chunk : PageRole::Opaque);
   } else {
     for (const Child& child : node.children()) visit(&child.ref, PageRole::Node);
   }
 }
 
-void visit_pages(const PageRef& ref, PageRole role, PageCache& cache, const std::function<void(const PageRef&)>& visit) {
+void visit_pages(const PageRef& ref, PageRole role, PageCache& cache,
+                 const std::function<void(const PageRef&)>& visit) {
   if (role != PageRole::Opaque) {
     Arena arena;
     for_each_pointer(cache.copy(ref, arena).data(), role, [&](const void* address, PageRole inner_role) {
@@ -47,7 +50,8 @@ PageRef move_page(uint64_t boundary, const PageRef& ref, PageRole role, PageWrit
       store(const_cast<void*>(address), after);
     });
   }
-  const bool gains = ref.offset + ref.size > boundary && pages.space().has_room_below(ref.offset, ref.extent_size());
+  const bool gains =
+      ref.offset + ref.size > boundary && pages.space().has_room_below(ref.offset, ref.extent_size());
   if (!must_move && !gains) return ref;
   PageRef moved = pages.write(role == PageRole::Opaque ? pages.cache().copy(ref, arena) : page);
   moved.long_value_kib = ref.long_value_kib;
@@ -57,7 +61,8 @@ PageRef move_page(uint64_t boundary, const PageRef& ref, PageRole role, PageWrit
 
 }  // namespace
 
-void for_each_page(const StoredTree& tree, PageCache& cache, const std::function<void(const PageRef&)>& visit) {
+void for_each_page(const StoredTree& tree, PageCache& cache,
+                   const std::function<void(const PageRef&)>& visit) {
   if (!tree.root.is_null()) visit_pages(tree.root, PageRole::Node, cache, visit);
   for (const PageRef& owned : tree.owned_pages) visit(owned);
 }

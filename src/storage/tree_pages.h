@@ -10,7 +10,8 @@
 namespace skerry::storage {
 
 /// Visits every page of the tree, each after all that it points to.
-void for_each_page(const StoredTree& tree, PageCache& cache, const std::function<void(const PageRef&)>& visit);
+void for_each_page(const StoredTree& tree, PageCache& cache,
+                   const std::function<void(const PageRef&)>& visit);
 
 /// Moves the pages that end past `boundary` to lower free space, as far as there is any.
 void move_pages_below(uint64_t boundary, StoredTree& tree, PageWriter& pages);

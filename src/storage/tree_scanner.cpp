@@ -34,7 +34,8 @@ class LayerCursor {
     for (size_t i = 1; i < tree_.layer_count; ++i) {
       const ChangeTree::Entry* entry = cursors_[i].entry();
       if (entry == nullptr) continue;
-      if (best == nullptr || (reverse_ ? entry->key() > best->key() : entry->key() < best->key())) best = entry;
+      if (best == nullptr || (reverse_ ? entry->key() > best->key() : entry->key() < best->key()))
+        best = entry;
     }
     return best;
   }
@@ -143,7 +144,8 @@ void TreeScanner::merge_changes(NodeReader window_leaf, size_t limit) {
     if (has_stop && (entry->key() < stop) == reverse_) break;
     const Version* version = changes.take(*entry);
     if (version == nullptr) continue;
-    const auto [index, is_stored] = begin != end ? window_leaf.find(entry->key()) : NodeReader::Position{begin, false};
+    const auto [index, is_stored] =
+        begin != end ? window_leaf.find(entry->key()) : NodeReader::Position{begin, false};
     is_cut_short = !pass_rows(reverse_ ? end - index - (is_stored ? 1 : 0) : index - begin) || size_ == limit;
     if (is_cut_short) break;
     if (is_stored) reverse_ ? --end : ++begin;
@@ -179,7 +181,8 @@ void TreeScanner::add_stored_rows(size_t first, size_t count) {
   size_ += count;
 }
 
-void TreeScanner::add_patch(const ChangeTree::Entry& entry, const Version& version, bool is_stored, size_t index) {
+void TreeScanner::add_patch(const ChangeTree::Entry& entry, const Version& version, bool is_stored,
+                            size_t index) {
   patches_.push_back({static_cast<uint32_t>(size_), &entry, RowReader(version.row())});
   if (is_stored) {
     add_stored_rows(index, 1);
@@ -247,7 +250,8 @@ bool TreeScanner::read_stored(const ColumnRead& read, const uint32_t* selection,
   if (constexpr size_t kSparse = 16; count * kSparse < window || read.column >= node.columns().size()) {
     for (size_t i = 0; i < count; ++i) {
       const size_t index = position(selection != nullptr ? selection[i] : i);
-      const ValueView value = arena.keep(leaf_value(node, index, read.column, read.absent, *tree_->cache, arena));
+      const ValueView value =
+          arena.keep(leaf_value(node, index, read.column, read.absent, *tree_->cache, arena));
       if (i == 0) out.start_like(value, count);
       out.set(i, value, count);
     }
@@ -273,8 +277,9 @@ void TreeScanner::read_column(const ColumnRead& read, const uint32_t* selection,
   } else {
     out.start_like(patches_[0].values.column(read.column, read.absent), count);
   }
-  for_each_patch(selection, count,
-                 [&](size_t at, Patch& patch) { out.set(at, patch.values.column(read.column, read.absent), count); });
+  for_each_patch(selection, count, [&](size_t at, Patch& patch) {
+    out.set(at, patch.values.column(read.column, read.absent), count);
+  });
   if (!has_long_values || out.layout() != Layout::Values) return;
   for (ValueView& value : std::span(out.widen(count), count)) {
     if (is_long(value)) value = read_long_value(value, *tree_->cache, arena);
@@ -289,10 +294,12 @@ void TreeScanner::read_rowids(Vector& out, const uint32_t* selection, size_t cou
     if (is_contiguous_ && selection == nullptr) {
       node.read_rowids(first_, count, rowids);
     } else {
-      for (size_t i = 0; i < count; ++i) rowids[i] = node.rowid(position(selection != nullptr ? selection[i] : i));
+      for (size_t i = 0; i < count; ++i)
+        rowids[i] = node.rowid(position(selection != nullptr ? selection[i] : i));
     }
   }
-  for_each_patch(selection, count, [&](size_t at, const Patch& patch) { rowids[at] = patch.entry->key().rowid(); });
+  for_each_patch(selection, count,
+                 [&](size_t at, const Patch& patch) { rowids[at] = patch.entry->key().rowid(); });
 }
 
 void TreeScanner::read_trailing_rowids(int64_t* out) const {

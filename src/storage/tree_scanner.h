@@ -66,7 +66,8 @@ class TreeScanner {
   void list_positions();
   size_t position(size_t row) const { return is_contiguous_ ? first_ + row : positions_[row]; }
   NodeReader leaf() const { return NodeReader(tree_->cache->get(leaf_ref_)); }
-  bool read_range(NodeReader leaf, size_t column, size_t first, size_t count, Vector& out, Arena& arena) const;
+  bool read_range(NodeReader leaf, size_t column, size_t first, size_t count, Vector& out,
+                  Arena& arena) const;
   bool read_stored(const ColumnRead& read, const uint32_t* selection, size_t count, Arena& arena);
   template <typename Visit>
   void for_each_patch(const uint32_t* selection, size_t count, const Visit& visit);
@@ -86,7 +87,8 @@ class TreeScanner {
   bool has_edge_ = false;
   OwnedKey edge_;
 
-  // The batch: each row's position in the leaf, and the rows that changes replace. A new row borrows a position.
+  // The batch: each row's position in the leaf, and the rows that changes replace. A new row borrows a
+  // position.
   size_t size_ = 0;
   bool is_contiguous_ = true;
   size_t first_ = 0;

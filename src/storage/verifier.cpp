@@ -63,7 +63,8 @@ class Verifier {
     Arena arena;
     const NodeReader node(cache_.copy(ref, arena).data());
     std::string buffer;
-    if (first_key != nullptr && node.key(0, buffer) != *first_key) report("does not start at its parent's key", ref.offset);
+    if (first_key != nullptr && node.key(0, buffer) != *first_key)
+      report("does not start at its parent's key", ref.offset);
     if (rows != (node.is_leaf() ? node.count() : node.children().back().rows_through)) {
       report("has a wrong row count", ref.offset);
     }

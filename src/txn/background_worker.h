@@ -8,8 +8,8 @@
 
 namespace skerry::txn {
 
-/// Runs one job on a thread of its own whenever asked. The thread starts at the first request. The job must be
-/// one that can be skipped, and must not throw.
+/// Runs one job on a thread of its own whenever asked. The thread starts at the first request. The job must
+/// be one that can be skipped, and must not throw.
 class BackgroundWorker {
  public:
   explicit BackgroundWorker(std::function<void()> job) : job_(std::move(job)) {}

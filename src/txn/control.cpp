@@ -36,7 +36,8 @@ bool Control::lock(SharedLock& lock, std::optional<std::chrono::milliseconds> ti
   auto next_liveness_check = start + kLivenessInterval;
   for (;;) {
     const auto now = Clock::now();
-    const auto left = timeout ? std::chrono::ceil<std::chrono::microseconds>(start + *timeout - now) : kLivenessInterval;
+    const auto left =
+        timeout ? std::chrono::ceil<std::chrono::microseconds>(start + *timeout - now) : kLivenessInterval;
     const bool checks_owner = left.count() <= 0 || now >= next_liveness_check;
     if (checks_owner) next_liveness_check = now + kLivenessInterval;
     seen = lock.word.load();
@@ -95,9 +96,9 @@ uint64_t Control::oldest_mark(uint64_t current) {
 }
 
 bool Control::is_marked_by_this_process(uint64_t checkpoint) const {
-  return std::ranges::any_of(std::span(block_->slots).first(block_->slots_in_use.load()), [&](const ReaderSlot& slot) {
-    return slot.mark.load() == checkpoint && slot.owner.load() == token_;
-  });
+  return std::ranges::any_of(
+      std::span(block_->slots).first(block_->slots_in_use.load()),
+      [&](const ReaderSlot& slot) { return slot.mark.load() == checkpoint && slot.owner.load() == token_; });
 }
 
 void Control::publish(const storage::Header& header) {

@@ -27,7 +27,8 @@ void Engine::lock_for_writing(std::chrono::milliseconds timeout) {
   if (!control_->lock(control()->write_lock, timeout)) fail(ErrorCode::Busy, "database is locked");
   try {
     // The previous holder died while committing by a header switch, which may have happened.
-    if (control()->header_switch.load() == HeaderSwitch::DirectCommit) Control::unlock(take_checkpointer_role());
+    if (control()->header_switch.load() == HeaderSwitch::DirectCommit)
+      Control::unlock(take_checkpointer_role());
     check_not_failed();
   } catch (...) {
     unlock_for_writing();
@@ -134,7 +135,8 @@ void Engine::switch_header(std::shared_ptr<const storage::Checkpoint> checkpoint
 }
 
 storage::CheckpointWriter Engine::start_checkpoint(const State& state) {
-  return {*file_, cache_, options_.hooks, state.checkpoint, control_->oldest_mark(state.checkpoint->header.number)};
+  return {*file_, cache_, options_.hooks, state.checkpoint,
+          control_->oldest_mark(state.checkpoint->header.number)};
 }
 
 void Engine::merge_frozen_generation() {
@@ -167,7 +169,8 @@ void Engine::maintain() noexcept {
       if (!latest.has_frozen && latest.state->generations[0]->is_costly()) seal();
     }
     merge_frozen_generation();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a writer who needs the room tries, and reports
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a writer who needs the room tries, and
+                                     // reports
   }
 }
 

@@ -61,8 +61,8 @@ class Engine {
     if (control()->visible.load() < position) sync_through(position);
   }
 
-  /// With the write lock: private trees that start with every commit merged in, for a transaction too large for
-  /// the log. It holds the checkpointer's role, and changes nothing unless it is committed.
+  /// With the write lock: private trees that start with every commit merged in, for a transaction too large
+  /// for the log. It holds the checkpointer's role, and changes nothing unless it is committed.
   class DirectCommit {
    public:
     explicit DirectCommit(Engine& engine);

@@ -101,8 +101,8 @@ void Engine::join() {
 
 void Engine::recover(const storage::FoundHeader& found) {
   const storage::LogPosition end = replica_->recover(found.header);
-  // After a process crash the header and the records may be in the system's cache alone. A log that is there at
-  // all shows a crash.
+  // After a process crash the header and the records may be in the system's cache alone. A log that is there
+  // at all shows a crash.
   if (is_writable() && (!found.slots_agree || log_->size() != 0)) storage::write_header(*file_, found.header);
   if (end != storage::start_of_generation(found.header.log_generation)) log_->sync();
   control_->publish(found.header);
@@ -115,10 +115,12 @@ Engine::~Engine() {
   maintenance_.stop();
   if (options_.is_transient) return;
   try {
-    // The gate opens when the membership ends, so that of two who close at once the second finds itself alone.
+    // The gate opens when the membership ends, so that of two who close at once the second finds itself
+    // alone.
     membership_->lock_gate();
     if (membership_->is_alone()) close_as_last_user();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the log stays, and the next opener recovers
+  } catch (
+      const std::exception&) {  // NOLINT(bugprone-empty-catch): the log stays, and the next opener recovers
   }
 }
 
@@ -128,7 +130,8 @@ void Engine::close_as_last_user() {
     checkpoint(true);
     // Each pass makes room for the next, since the space that a pass frees is usable only after it.
     constexpr int kCompactionPasses = 3;
-    for (int pass = 0; pass < kCompactionPasses && control()->checkpoint.load() != first_checkpoint_; ++pass) {
+    for (int pass = 0; pass < kCompactionPasses && control()->checkpoint.load() != first_checkpoint_;
+         ++pass) {
       const uint64_t size_before = file_->size();
       DirectCommit compaction(*this);
       if (!compaction.writer().compact()) break;

@@ -23,7 +23,11 @@ constexpr size_t kGenerationMemoryBytes = size_t{12} << 20;
 
 Replica::Replica(Control& control, io::File& log, storage::PageCache& cache, MemoryBudget& budget,
                  std::function<void()> on_costly_changes)
-    : control_(control), log_(log), cache_(cache), budget_(budget), on_costly_changes_(std::move(on_costly_changes)) {}
+    : control_(control),
+      log_(log),
+      cache_(cache),
+      budget_(budget),
+      on_costly_changes_(std::move(on_costly_changes)) {}
 
 LogPosition Replica::recover(const storage::Header& header) {
   const std::lock_guard lock(mutex_);
@@ -36,7 +40,8 @@ LogPosition Replica::recover(const storage::Header& header) {
   return cursor_.position;
 }
 
-void Replica::catch_up_and_mark(ReaderSlot* slot, const std::atomic<LogPosition>& horizon, Snapshot& snapshot) {
+void Replica::catch_up_and_mark(ReaderSlot* slot, const std::atomic<LogPosition>& horizon,
+                                Snapshot& snapshot) {
   const std::lock_guard lock(mutex_);
   try {
     do {
@@ -49,7 +54,8 @@ void Replica::catch_up_and_mark(ReaderSlot* slot, const std::atomic<LogPosition>
     throw;
   }
   snapshot.state = current_.get();
-  snapshot.position = std::max(snapshot.position, start_of_generation(current_->checkpoint->header.log_generation));
+  snapshot.position =
+      std::max(snapshot.position, start_of_generation(current_->checkpoint->header.log_generation));
   if (slot == nullptr) snapshot.owner = current_;
   free_unmarked_states();
 }
@@ -58,7 +64,8 @@ Replica::Latest Replica::catch_up() {
   const std::lock_guard lock(mutex_);
   follow();
   free_unmarked_states();
-  return {current_, generation_of(cursor_.position) > current_->checkpoint->header.log_generation, after_frozen_};
+  return {current_, generation_of(cursor_.position) > current_->checkpoint->header.log_generation,
+          after_frozen_};
 }
 
 // Nothing pins what this reads. A checkpoint may overtake it and reuse the space, which shows as a failed
@@ -107,8 +114,8 @@ void Replica::apply(const storage::LogRecord& record) {
     after_frozen_.log_link = record.after.link;
     after_frozen_.last_commit = last_commit_.load();
   } else {
-    storage::ChangeSet& changes =
-        *current_->generations.at(generation_of(cursor_.position) - current_->checkpoint->header.log_generation);
+    storage::ChangeSet& changes = *current_->generations.at(generation_of(cursor_.position) -
+                                                            current_->checkpoint->header.log_generation);
     if (record.apply_to(changes)) last_catalog_change_.store(record.after.position);
     last_commit_.store(record.after.position, std::memory_order_release);
     is_full = storage::offset_in_generation(record.after.position) >= kGenerationLogBytes ||
@@ -128,11 +135,13 @@ void Replica::publish(std::shared_ptr<const storage::Checkpoint> checkpoint) {
 
 void Replica::install(std::shared_ptr<const storage::Checkpoint> checkpoint) {
   const storage::Header& header = checkpoint->header;
-  const auto new_generation = [&] { return std::make_shared<storage::ChangeSet>(budget_, on_costly_changes_); };
+  const auto new_generation = [&] {
+    return std::make_shared<storage::ChangeSet>(budget_, on_costly_changes_);
+  };
   // If the replay has reached the checkpoint's generation, what it has applied there still holds.
   const bool carries_on = generation_of(cursor_.position) == header.log_generation;
-  auto next = std::make_shared<const State>(
-      State{std::move(checkpoint), {carries_on ? current_->generations[1] : new_generation(), new_generation()}});
+  auto next = std::make_shared<const State>(State{
+      std::move(checkpoint), {carries_on ? current_->generations[1] : new_generation(), new_generation()}});
   if (current_) replaced_.push_back(current_);
 
   number_.store(0);

@@ -38,8 +38,8 @@ class Replica {
   /// For the first opener: replays all whole records after `header`, and returns where the log ends.
   storage::LogPosition recover(const storage::Header& header);
 
-  /// Takes a snapshot of all commits up to `horizon`, and marks it in `slot`, which must be unmarked. Takes no
-  /// lock unless another process has committed.
+  /// Takes a snapshot of all commits up to `horizon`, and marks it in `slot`, which must be unmarked. Takes
+  /// no lock unless another process has committed.
   void take_snapshot(ReaderSlot& slot, const std::atomic<storage::LogPosition>& horizon, Snapshot& snapshot) {
     const uint64_t number = control_->checkpoint.load();
     slot.mark.store(number);
@@ -47,7 +47,9 @@ class Replica {
     if (number_.load() == number && applied_.load() >= snapshot.position) [[likely]] {
       snapshot.state = state_.load();
       if (number_.load() == number && control_->checkpoint.load() == number) [[likely]] {
-        snapshot.position = std::max(snapshot.position, storage::start_of_generation(snapshot.state->checkpoint->header.log_generation));
+        snapshot.position =
+            std::max(snapshot.position,
+                     storage::start_of_generation(snapshot.state->checkpoint->header.log_generation));
         return;
       }
     }
@@ -80,7 +82,8 @@ class Replica {
   storage::LogPosition last_catalog_change() const { return last_catalog_change_.load(); }
 
  private:
-  void catch_up_and_mark(ReaderSlot* slot, const std::atomic<storage::LogPosition>& horizon, Snapshot& snapshot);
+  void catch_up_and_mark(ReaderSlot* slot, const std::atomic<storage::LogPosition>& horizon,
+                         Snapshot& snapshot);
 
   // These need the mutex.
   void follow();

@@ -75,7 +75,8 @@ void Transaction::lock() {
     if (!has_snapshot_) {
       take_snapshot(engine_->control()->appended);
     } else if (replica.catch_up(); replica.last_commit() > snapshot_.position) {
-      fail(ErrorCode::BusySnapshot, "database is locked: another connection has written since this transaction read");
+      fail(ErrorCode::BusySnapshot,
+           "database is locked: another connection has written since this transaction read");
     }
   } catch (...) {
     engine_->unlock_for_writing();
@@ -155,7 +156,8 @@ void Transaction::roll_back_to_savepoint(size_t depth) {
 }
 
 void Transaction::consider_spilling() {
-  const size_t most_bytes = std::clamp(engine_->budget().limit() / 4, kLargestLoggedBytes, kLargestWriteSetBytes);
+  const size_t most_bytes =
+      std::clamp(engine_->budget().limit() / 4, kLargestLoggedBytes, kLargestWriteSetBytes);
   const size_t bytes = writes_->memory_bytes();
   // Each merge of scattered changes rewrites the whole tree, so those are gathered for as long as possible.
   if (bytes < most_bytes && !writes_->is_costly() && !only_appends(*writes_, *view_.checkpoint)) {
@@ -176,7 +178,8 @@ void Transaction::spill() {
   rest_on_private_trees();
   if (!savepoints_.back().before_spill) {
     const bool keeps_earlier = lease_count_ != 0 || savepoints_.front().before_spill != nullptr;
-    const auto before = std::make_shared<BeforeSpill>(BeforeSpill{writes_, {}, direct_->writer().pin(keeps_earlier)});
+    const auto before =
+        std::make_shared<BeforeSpill>(BeforeSpill{writes_, {}, direct_->writer().pin(keeps_earlier)});
     before->undo = std::move(undo_);
     for (Savepoint& savepoint : savepoints_) {
       if (!savepoint.before_spill) savepoint.before_spill = before;
@@ -224,7 +227,8 @@ std::optional<int64_t> Transaction::largest_rowid(TreeId id, const storage::Tree
 
 void Transaction::checkpoint() {
   if (engine_->is_inherited()) fail_inherited();
-  if (is_writing_) fail(ErrorCode::Busy, "database table is locked: cannot checkpoint within a write transaction");
+  if (is_writing_)
+    fail(ErrorCode::Busy, "database table is locked: cannot checkpoint within a write transaction");
   if (!engine_->is_writable()) fail(ErrorCode::ReadOnly, "attempt to write a readonly database");
   engine_->lock_for_writing(busy_timeout);
   const HeldLock lock(engine_->control()->write_lock);

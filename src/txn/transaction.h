@@ -10,8 +10,8 @@
 
 namespace skerry::txn {
 
-/// A reader's hold on the database as it was when the reader started. It outlasts its connection's later writes
-/// and commits.
+/// A reader's hold on the database as it was when the reader started. It outlasts its connection's later
+/// writes and commits.
 struct Lease {
   storage::View view;
   std::shared_ptr<const void> state;
@@ -57,7 +57,8 @@ class Transaction {
     }
     if (--lease_count_ == 0 && !is_explicit_ && !is_writing_) drop_snapshot();
   }
-  /// Calls `look()` under the lease, without tying the transaction to a snapshot, as preparing a statement must not.
+  /// Calls `look()` under the lease, without tying the transaction to a snapshot, as preparing a statement
+  /// must not.
   template <typename Look>
   void glance(Lease& lease, const Look& look) {
     const bool was_unbound = !has_snapshot_;
@@ -177,7 +178,8 @@ class Transaction {
     }
     has_snapshot_ = true;
     const State& state = *snapshot_.state;
-    const bool has_newer = storage::generation_of(snapshot_.position) > state.checkpoint->header.log_generation;
+    const bool has_newer =
+        storage::generation_of(snapshot_.position) > state.checkpoint->header.log_generation;
     view_.checkpoint = state.checkpoint.get();
     view_.sets = {nullptr, has_newer ? state.generations[1].get() : nullptr, state.generations[0].get()};
     view_.stamps = {0, snapshot_.position, snapshot_.position};
