@@ -8,3 +8,8 @@ target_compile_features(skerry PUBLIC cxx_std_20)
 target_include_directories(skerry PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(skerry PRIVATE SKERRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(skerry PRIVATE fmt::fmt-header-only hwy::hwy skerry_xxhash skerry_fast_float Threads::Threads)
+
+# xxHash picks its instructions when it is compiled, so checksum() picks between two builds of it.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(storage/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()

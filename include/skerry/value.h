@@ -21,30 +21,29 @@ class ValueView {
   constexpr ValueView() = default;
   constexpr ValueView(std::nullptr_t) {}
   template <std::integral T>
-  constexpr ValueView(T value) : integer_(static_cast<int64_t>(value)), type_(Type::Integer) {}
+  constexpr ValueView(T value) : integer_(static_cast<int64_t>(value)), tag_(tag_of(Type::Integer)) {}
   /// NaN becomes NULL, as in SQLite.
-  constexpr ValueView(double value) : real_(value), type_(value == value ? Type::Real : Type::Null) {}
+  constexpr ValueView(double value) : real_(value), tag_(tag_of(value == value ? Type::Real : Type::Null)) {}
   ValueView(std::string_view text) : ValueView(Type::Text, text) {}
   ValueView(const std::string& text) : ValueView(Type::Text, text) {}
   ValueView(const char* text) : ValueView(text != nullptr ? ValueView(Type::Text, text) : ValueView()) {}
   /// `type` is Text or Blob.
-  ValueView(Type type, std::string_view bytes)
-      : data_(bytes.data()), size_(static_cast<uint32_t>(bytes.size())), type_(type) {
+  ValueView(Type type, std::string_view bytes) : data_(bytes.data()), tag_(bytes.size() << 8 | tag_of(type)) {
     if (bytes.size() > kMaxValueBytes) [[unlikely]] {
       throw_too_big();
     }
   }
   static ValueView blob(std::string_view bytes) { return {Type::Blob, bytes}; }
 
-  constexpr Type type() const { return type_; }
-  constexpr bool is_null() const { return type_ == Type::Null; }
-  constexpr bool is_number() const { return type_ == Type::Integer || type_ == Type::Real; }
-  constexpr bool has_bytes() const { return type_ >= Type::Text; }
+  constexpr Type type() const { return static_cast<Type>(tag_ & 0xFFU); }
+  constexpr bool is_null() const { return type() == Type::Null; }
+  constexpr bool is_number() const { return type() == Type::Integer || type() == Type::Real; }
+  constexpr bool has_bytes() const { return type() >= Type::Text; }
 
   /// These three require the matching type().
   constexpr int64_t integer() const { return integer_; }
   constexpr double real() const { return real_; }
-  constexpr std::string_view bytes() const { return {data_, size_}; }
+  constexpr std::string_view bytes() const { return {data_, tag_ >> 8}; }
 
   /// These three convert from any type, as CAST does. NULL gives 0 or the empty string.
   int64_t to_integer() const;
@@ -52,6 +51,7 @@ class ValueView {
   std::string to_string() const;
 
  private:
+  static constexpr uint64_t tag_of(Type type) { return static_cast<uint64_t>(type); }
   [[noreturn]] static void throw_too_big();
 
   union {
@@ -59,8 +59,8 @@ class ValueView {
     double real_;
     const char* data_;
   };
-  uint32_t size_ = 0;
-  Type type_ = Type::Null;
+  /// The size above the type, in one word so that a value travels in two registers.
+  uint64_t tag_ = 0;
 };
 
 /// One SQL value that owns its bytes.

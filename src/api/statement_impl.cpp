@@ -94,7 +94,7 @@ void StatementImpl::recompile() {
   columns_.assign(columns.begin(), columns.begin() + std::ssize(column_names_));
 }
 
-Batch StatementImpl::next_batch() {
+inline size_t StatementImpl::next_rows() {
   if (rows_ == nullptr) {
     session_->facts.statement_time_ms.store(0, std::memory_order_relaxed);
     context_.threads = session_->threads;
@@ -102,21 +102,20 @@ Batch StatementImpl::next_batch() {
       start_query();
     } else {
       kind_ == Kind::Mutation ? run_write() : kind_ == Kind::Explain ? explain() : run_command();
-      if (rows_ == nullptr) return {};
+      if (rows_ == nullptr) return 0;
     }
     // A short first batch, for callers who want only the first rows.
     want_ = exec::kSmallBatchRows;
   }
   try {
     session_->transaction.check_lease(lease_);
-    if (const size_t size = rows_->next(std::exchange(want_, kBatchRows)))
-      return {columns_.data(), columns_.size(), size};
+    if (const size_t size = rows_->next(std::exchange(want_, kBatchRows))) return size;
   } catch (...) {
     end_run();
     throw;
   }
   end_run();
-  return {};
+  return 0;
 }
 
 inline void StatementImpl::start_query() {
@@ -240,13 +239,16 @@ int Statement::parameter_count() const { return impl_->parameter_count(); }
 
 Batch Statement::next_batch() {
   batch_ = {};
-  return impl_->next_batch();
+  const size_t size = impl_->next_rows();
+  return {impl_->columns().data(), impl_->columns().size(), size};
 }
 
 bool Statement::advance() {
   row_ = 0;
-  batch_ = next_batch();
-  return batch_.size() != 0;
+  batch_ = {};
+  const size_t size = impl_->next_rows();
+  if (size != 0) batch_ = {impl_->columns().data(), impl_->columns().size(), size};
+  return size != 0;
 }
 
 void Statement::reset() {

@@ -26,8 +26,9 @@ class StatementImpl {
   int parameter_index(std::string_view name) const;
   int parameter_count() const { return parsed_.parameter_count; }
 
-  /// Starts a run if none is in progress. Ends it on returning nothing or throwing.
-  Batch next_batch();
+  /// Starts a run if none is in progress. Ends it on returning zero or throwing.
+  size_t next_rows();
+  const std::vector<const ColumnView*>& columns() const { return columns_; }
   void reset() noexcept {
     if (rows_ != nullptr) end_run();
   }

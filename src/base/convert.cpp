@@ -188,7 +188,7 @@ ValueView prefer_integer(ValueView value, double limit) {
 
 int64_t ValueView::to_integer() const {
   if (has_bytes()) return read_integer(bytes()).value;
-  if (type_ != Type::Real) return type_ == Type::Integer ? integer_ : 0;
+  if (type() != Type::Real) return type() == Type::Integer ? integer_ : 0;
   return real_ >= 0x1p63 ? INT64_MAX : real_ <= -0x1p63 ? INT64_MIN : static_cast<int64_t>(real_);
 }
 

@@ -34,8 +34,14 @@ class Vector : public ColumnView {
 
   /// Makes every row this value.
   void set_constant(ValueView value) {
-    start_like(value, 1);
-    set(0, value, 1);
+    if (value.is_number()) {
+      const bool is_integer = value.type() == Type::Integer;
+      void* number = start(is_integer ? Layout::Integers : Layout::Reals, 1);
+      is_integer ? void(*static_cast<int64_t*>(number) = value.integer())
+                 : void(*static_cast<double*>(number) = value.real());
+    } else {
+      *start_values(1) = value;
+    }
     row_mask_ = 0;
   }
   /// Declares that row 0, already written, stands for every row.

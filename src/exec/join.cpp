@@ -263,10 +263,12 @@ class HashMatcher final : public Matcher {
   Positions matches_;
 };
 
-JoinTable::JoinTable(Context& context, Stream input, std::vector<Collation> collations, bool is_fixed)
+JoinTable::JoinTable(Context& context, Stream input, std::vector<Collation> collations, bool is_fixed,
+                     size_t expected_rows)
     : context_(context),
       input_(std::move(input)),
       is_fixed_(is_fixed),
+      expected_rows_(expected_rows),
       keys_(context, std::move(collations), "a join"),
       values_(context, input_.columns.size() - keys_.collations().size(), "a join") {
   values_.set_overhead_per_row(3 * sizeof(uint32_t));
@@ -274,7 +276,7 @@ JoinTable::JoinTable(Context& context, Stream input, std::vector<Collation> coll
 
 void JoinTable::build() {
   if (run_ == context_.run) return;
-  keys_.clear();
+  keys_.clear(expected_rows_);
   values_.clear();
   next_row_.clear();
   const ColumnSpan columns = input_.columns;

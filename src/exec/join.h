@@ -47,7 +47,8 @@ class JoinTable final : public Releasable {
  public:
   /// The input's columns are the keys and then the values. `is_fixed` if it gives the same rows throughout a
   /// run.
-  JoinTable(Context& context, Stream input, std::vector<Collation> collations, bool is_fixed);
+  JoinTable(Context& context, Stream input, std::vector<Collation> collations, bool is_fixed,
+            size_t expected_rows);
 
   void invalidate_unless_fixed() {
     if (!is_fixed_) run_ = 0;
@@ -61,6 +62,7 @@ class JoinTable final : public Releasable {
   Context& context_;
   Stream input_;
   bool is_fixed_;
+  size_t expected_rows_;
   uint64_t run_ = 0;
   KeyTable keys_;
   RowBuffer values_;

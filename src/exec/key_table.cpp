@@ -27,7 +27,8 @@ KeyTable::KeyTable(Context& context, std::vector<Collation> collations, const ch
   keys_.set_overhead_per_row(4 * sizeof(uint64_t));
 }
 
-void KeyTable::clear() {
+void KeyTable::clear(size_t expected_rows) {
+  expected_rows_ = expected_rows;
   keys_.clear();
   is_dense_ = collations_.size() == 1;
   dense_.clear();
@@ -186,8 +187,9 @@ bool KeyTable::widen_dense_range(const Vector& column, size_t count) {
   // The array has to be cleared, so it must not be much larger than the input; nor much larger than a hash
   // table, once it is large at all.
   const auto range = static_cast<size_t>(std::max(highest + 1, old_end) - std::min(lowest, dense_base_));
-  if (range > 128 * rows_seen_ || range > std::max<size_t>(size_t{1} << 20, 8 * (size() + count)))
-    return false;
+  const bool suits_rows_so_far =
+      range <= 128 * rows_seen_ && range <= std::max<size_t>(size_t{1} << 20, 8 * (size() + count));
+  if (!suits_rows_so_far && range > std::min(2 * expected_rows_, context_.budget.limit() / 64)) return false;
   const int64_t below = lowest < dense_base_ ? dense_base_ - lowest + old_size / 4 : 0;
   const int64_t above = highest >= old_end ? highest + 1 - old_end + old_size / 4 : 0;
   dense_.insert(dense_.begin(), static_cast<size_t>(below), kMissing);

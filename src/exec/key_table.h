@@ -29,7 +29,8 @@ class KeyTable final : public Releasable {
   std::span<const uint32_t> added_rows() const { return added_; }
   /// Writes each row's number, or kMissing, at the row's position. Threads may call this at once.
   void find(ColumnSpan columns, Rows rows, uint32_t* numbers) const;
-  void clear();
+  /// `expected_rows` is how many are likely to be inserted, if that is known.
+  void clear(size_t expected_rows = 0);
 
  private:
   bool insert_dense(const Vector& column, size_t count, uint32_t* numbers);
@@ -53,6 +54,7 @@ class KeyTable final : public Releasable {
   std::vector<uint32_t> dense_;
   uint32_t null_number_ = kMissing;
   size_t rows_seen_ = 0;
+  size_t expected_rows_ = 0;
 
   /// A key's hash in the high half, and its number plus one in the low. Zero is empty.
   std::vector<uint64_t> slots_;

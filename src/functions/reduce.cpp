@@ -25,6 +25,16 @@ __int128_t sum_integers(const int64_t* values, size_t count) {
   auto wrapped = hn::Zero(tag);
   auto high = hn::Zero(tag);
   size_t at = 0;
+  // Four vectors at a time, so that the additions do not all wait on one another.
+  for (; at + 4 * lanes <= count; at += 4 * lanes) {
+    const auto a = hn::LoadU(tag, values + at);
+    const auto b = hn::LoadU(tag, values + at + lanes);
+    const auto c = hn::LoadU(tag, values + at + 2 * lanes);
+    const auto d = hn::LoadU(tag, values + at + 3 * lanes);
+    wrapped = hn::Add(wrapped, hn::Add(hn::Add(a, b), hn::Add(c, d)));
+    high = hn::Add(high, hn::Add(hn::Add(hn::ShiftRight<32>(a), hn::ShiftRight<32>(b)),
+                                 hn::Add(hn::ShiftRight<32>(c), hn::ShiftRight<32>(d))));
+  }
   for (; at + lanes <= count; at += lanes) {
     const auto next = hn::LoadU(tag, values + at);
     wrapped = hn::Add(wrapped, next);

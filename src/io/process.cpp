@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -143,6 +144,20 @@ size_t usable_memory_bytes() {
   }();
   return bytes;
 }
+
+void* map_memory(size_t size) {
+  void* mapped =
+      ::mmap(nullptr, size + kHugePageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  const size_t lead = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
+  char* memory = static_cast<char*>(mapped) + lead;
+  if (lead != 0) ::munmap(mapped, lead);
+  ::munmap(memory + size, kHugePageBytes - lead);
+  if (size >= kHugePageBytes) ::madvise(memory, size, MADV_HUGEPAGE);
+  return memory;
+}
+
+void unmap_memory(void* memory, size_t size) { ::munmap(memory, size); }
 
 void return_free_memory() {
 #ifdef __GLIBC__

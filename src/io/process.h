@@ -30,6 +30,13 @@ void check_stack_room();
 size_t usable_cores();
 size_t usable_memory_bytes();
 
+inline constexpr size_t kHugePageBytes = size_t{2} << 20;
+
+/// Memory straight from the system, in multiples of 64 KiB. It is aligned to kHugePageBytes and backed by
+/// huge pages where that is possible.
+void* map_memory(size_t size);
+void unmap_memory(void* memory, size_t size);
+
 /// Hands freed heap memory back to the system.
 void return_free_memory();
 

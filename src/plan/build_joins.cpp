@@ -222,7 +222,7 @@ exec::MatcherPtr Builder::build_hash_matcher(Joins& joins, size_t step_index, co
     exec::Stream rows = project(read_relation(joins, step, read), stored);
     is_repeated_ = was_repeated;
     table = std::make_shared<exec::JoinTable>(context_, std::move(rows), std::move(collations),
-                                              varying_inputs_ == varying_before);
+                                              varying_inputs_ == varying_before, step.expected_rows);
   }
   exec::Expressions keys;
   for (const HashKey& key : step.hash_keys) keys.push_back(compile(*key.probing, input));

@@ -10,10 +10,12 @@
 namespace skerry::plan {
 namespace {
 
-constexpr double kHashBuildRowCost = 10;
+constexpr double kHashBuildRowCost = 8;
 constexpr double kHashSetUpCost = 500;
 constexpr double kHashProbeCost = 4;
 constexpr double kJoinedRowCost = 3;
+/// Where keys may repeat, matches are found by following a chain.
+constexpr double kChainedMatchCost = 8;
 constexpr double kSubqueryRowCost = 10;
 constexpr double kSortedRowCost = 30;
 /// How often a repeated join is taken to run.
@@ -216,12 +218,18 @@ class JoinPlanner {
     const RelationFacts& facts = facts_[r];
     double matches = facts.hashed_rows;
     bool has_keys = false;
+    bool is_keyed_by_rowid = false;
     for (const size_t t : facts.terms) {
-      if (!stored_side(terms_[t], r, before.placed)) continue;
+      const std::optional<size_t> side = stored_side(terms_[t], r, before.placed);
+      if (!side) continue;
+      const Expr& key = *terms_[t].condition->children[*side];
+      is_keyed_by_rowid |= relations_[r].table != nullptr && key.op == Op::Column &&
+                           relations_[r].table->is_rowid(key.id - relations_[r].first_id);
       matches *= terms_[t].selectivity;
       has_keys = true;
     }
-    const Method hashed{facts.hashing_cost + before.rows * (kHashProbeCost + matches * kJoinedRowCost), true};
+    const double match_cost = has_keys && !is_keyed_by_rowid ? kChainedMatchCost : kJoinedRowCost;
+    const Method hashed{facts.hashing_cost + before.rows * (kHashProbeCost + matches * match_cost), true};
     const bool is_first = before.placed == 0;
     if (!is_first && (relations_[r].table == nullptr ||
                       (plan_.constraints[r].all.empty() && plan_.constraints[r].alternatives.empty())))
@@ -297,6 +305,7 @@ class JoinPlanner {
 
   void add_step(size_t r, RelationSet placed, bool is_hashed, Access access) {
     JoinStep step{r, is_hashed, std::move(access)};
+    step.expected_rows = static_cast<size_t>(facts_[r].hashed_rows);
     for (Term& term : terms_) {
       if (term.is_placed || (term.owner ? term.owner != r : !term.needs.are_met_by({placed | only(r), true})))
         continue;

@@ -18,6 +18,8 @@ struct JoinStep {
   bool is_hashed = false;
   Access access{};
   std::vector<HashKey> hash_keys{};
+  /// In the hash table.
+  size_t expected_rows = 0;
   /// Tested on the relation's own rows as they are read. These include the ones that `access` settles.
   Exprs own_conditions{};
   /// For a left join: what else makes a match.

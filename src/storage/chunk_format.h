@@ -11,8 +11,10 @@
 
 namespace skerry::storage {
 
-/// The size that chunks aim to stay under. A cache miss reads one chunk, and an update rewrites one.
-inline constexpr size_t kChunkBytes = size_t{16} << 10;
+/// The text and blob bytes that a chunk aims to stay under. A cache miss reads one chunk, and an update
+/// rewrites one. Numbers are not counted: scans need them in long runs, and a leaf's worth takes 16 KB at
+/// most.
+inline constexpr size_t kChunkBytes = size_t{4} << 10;
 /// A longer text or blob gets a page of its own.
 inline constexpr size_t kLongestInlineBytes = 2048;
 

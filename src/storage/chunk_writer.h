@@ -10,8 +10,8 @@
 
 namespace skerry::storage {
 
-/// What a value adds to a chunk, at most and roughly.
-inline size_t stored_size(ValueView value) { return value.has_bytes() ? value.bytes().size() : 8; }
+/// What a value counts towards kChunkBytes.
+inline size_t string_size(ValueView value) { return value.has_bytes() ? value.bytes().size() : 0; }
 
 /// Encodes chunks, each in the smallest encoding that fits its values exactly.
 class ChunkWriter {

@@ -24,7 +24,7 @@ void drop_front(std::vector<T>& items, size_t count) {
 size_t chunk_shift_for(std::span<const ValueView> values) {
   constexpr size_t kSmallestShift = std::bit_width(kChunkBytes / kLongestInlineBytes) - 1;
   std::array<size_t, (kBatchRows >> kSmallestShift)> sizes{};
-  for (size_t i = 0; i < values.size(); ++i) sizes[i >> kSmallestShift] += stored_size(values[i]);
+  for (size_t i = 0; i < values.size(); ++i) sizes[i >> kSmallestShift] += string_size(values[i]);
   size_t shift = kSmallestShift;
   for (size_t count = sizes.size() / 2; count > 0; count /= 2, ++shift) {
     for (size_t i = 0; i < count; ++i) {
@@ -49,7 +49,7 @@ void LeafWriter::add_row(Key key, std::span<const ValueView> values) {
   uint64_t bytes = 0;
   for (size_t column = 0; column < values.size(); ++column) {
     const ValueView value = values[column];
-    bytes += is_long(value) ? long_value_ref(value).size : value.is_null() ? 1 : stored_size(value);
+    bytes += is_long(value) ? long_value_ref(value).size : value.is_number() ? 8 : string_size(value);
     columns_[column].push_back(value);
   }
   const uint64_t fill = std::max(

@@ -18,12 +18,12 @@ constexpr size_t kBatchBytes = size_t{2} << 20;
 
 inline NodeReader leaf_for(const TreeView& tree, Key key) {
   NodeReader node(tree.cache->get(tree.stored->root));
-  while (!node.is_leaf()) node = NodeReader(tree.cache->get(node.children()[node.child_for(key)].ref));
+  while (!node.is_leaf()) {
+    const PageRef& child = node.children()[node.child_for(key)].ref;
+    tree.cache->prefetch(child, 64);
+    node = NodeReader(tree.cache->get(child));
+  }
   return node;
-}
-
-inline ValueView take(ValueView value, PageCache& cache, Arena& arena) {
-  return is_long(value) ? read_long_value(value, cache, arena) : arena.keep(value);
 }
 
 /// Either a changed row, or a place in a leaf.
@@ -49,9 +49,21 @@ inline bool locate(const TreeView& tree, Key key, RowPlace& place) {
   return is_match;
 }
 
+/// Values lie in row order, so a row's share of the chunk is a good guess at its place.
+inline void prefetch_value(const RowPlace& place, size_t column, const PageCache& cache) {
+  if (place.is_changed || column >= place.leaf.columns().size()) return;
+  const LeafColumn& layout = place.leaf.columns()[column];
+  const PageRef& chunk = place.leaf.chunks()[layout.first_chunk + (place.index >> layout.chunk_shift)];
+  const size_t row = place.index & ((size_t{1} << layout.chunk_shift) - 1);
+  const size_t chunk_rows =
+      std::min(size_t{1} << layout.chunk_shift, place.leaf.count() - (place.index - row));
+  cache.prefetch(chunk, static_cast<uint32_t>(chunk.size * row) / static_cast<uint32_t>(chunk_rows));
+}
+
 inline ValueView value_at(RowPlace& place, const ColumnRead& read, PageCache& cache, Arena& arena) {
   if (place.is_changed) return place.changed.column(read.column, read.absent);
-  return leaf_value(place.leaf, place.index, read.column, read.absent, cache, arena);
+  const ValueView value = leaf_value(place.leaf, place.index, read.column, read.absent, cache, arena);
+  return is_long(value) ? read_long_value(value, cache, arena) : arena.keep(value);
 }
 
 }  // namespace
@@ -69,10 +81,8 @@ bool fetch_row(const TreeView& tree, Key key, std::span<const ColumnRead> column
   const EpochGuard guard;
   RowPlace place;
   if (!locate(tree, key, place)) return false;
-  for (const ColumnRead& read : columns) {
-    const ValueView value = value_at(place, read, *tree.cache, arena);
-    read.out->set_constant(place.is_changed ? value : take(value, *tree.cache, arena));
-  }
+  for (const ColumnRead& read : columns) prefetch_value(place, read.column, *tree.cache);
+  for (const ColumnRead& read : columns) read.out->set_constant(value_at(place, read, *tree.cache, arena));
   return true;
 }
 
@@ -81,7 +91,6 @@ FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids,
   FetchCounts counts{0, 0};
   const size_t arena_limit = arena.reserved_bytes() + kBatchBytes;
   std::array<RowPlace, kGroupRows> places;
-  std::array<ValueView, kGroupRows> values;
   while (counts.tried < rowids.size() && arena.reserved_bytes() < arena_limit) {
     const EpochGuard guard;
     size_t size = 0;
@@ -94,15 +103,11 @@ FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids,
     }
     if (size == 0) break;
     for (const ColumnRead& read : columns) {
+      for (size_t i = 0; i < size; ++i) prefetch_value(places[i], read.column, *tree.cache);
+    }
+    for (const ColumnRead& read : columns) {
       for (size_t i = 0; i < size; ++i) {
-        values[i] = value_at(places[i], read, *tree.cache, arena);
-        if (values[i].has_bytes()) {
-          __builtin_prefetch(values[i].bytes().data());
-          __builtin_prefetch(values[i].bytes().data() + values[i].bytes().size());
-        }
-      }
-      for (size_t i = 0; i < size; ++i) {
-        const ValueView value = places[i].is_changed ? values[i] : take(values[i], *tree.cache, arena);
+        const ValueView value = value_at(places[i], read, *tree.cache, arena);
         if (counts.found + i == 0) read.out->start_like(value, rowids.size());
         read.out->set(counts.found + i, value, rowids.size());
       }

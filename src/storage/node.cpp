@@ -109,6 +109,17 @@ bool Zone::may_overlap(ValueView lower, ValueView upper) const {
 }
 
 NodeReader::Position NodeReader::find_offset(uint64_t offset) const {
+  // Row ids are usually spread evenly, and then the place can be computed.
+  const PackedIntegers keys_here = offsets();
+  const size_t last = count() - 1;
+  const uint64_t span = keys_here[last];
+  if (offset >= span) return {offset == span ? last : count(), offset == span};
+  if (span <= UINT32_MAX) {
+    const size_t guess = offset * last / span;
+    const uint64_t at_guess = keys_here[guess];
+    if (at_guess <= offset && offset < keys_here[guess + 1])
+      return {at_guess == offset ? guess : guess + 1, at_guess == offset};
+  }
   const size_t width = header().key_width;
   const size_t index = width == 2   ? lower_bound_of<uint16_t>(keys(), count(), offset)
                        : width == 4 ? lower_bound_of<uint32_t>(keys(), count(), offset)

@@ -19,7 +19,11 @@ size_t widen(const char* data, size_t count, uint64_t base, uint64_t* out) {
   const auto* from = reinterpret_cast<const Narrow*>(data);
   const size_t lanes = hn::Lanes(wide);
   size_t done = 0;
+  // A scan's next chunk usually lies right behind this one.
+  constexpr size_t kPrefetchBytes = 4096;
+  HWY_UNROLL(4)
   for (; done + lanes <= count; done += lanes) {
+    __builtin_prefetch(reinterpret_cast<const char*>(from + done) + kPrefetchBytes, 0, 2);
     const auto packed = hn::LoadU(narrow, from + done);
     hn::Vec<decltype(wide)> values;
     if constexpr (sizeof(Narrow) == 8) {

@@ -12,39 +12,42 @@ namespace skerry::storage {
 namespace {
 
 constexpr size_t kFirstTableSlots = 256;
-constexpr size_t kSmallestCacheBytes = size_t{1} << 20;
-constexpr size_t kReclaimEveryBytes = size_t{128} << 10;
-constexpr size_t kReturnToSystemEveryBytes = size_t{16} << 20;
-constexpr uint64_t kUnstamped = UINT64_MAX;
+constexpr size_t kRegionBytes = io::kHugePageBytes;
+/// A small database should not cost a huge page.
+constexpr size_t kFirstRegionBytes = size_t{256} << 10;
+constexpr size_t kSmallestCacheBytes = 2 * kRegionBytes;
+constexpr size_t kCacheLineBytes = 64;
 
-/// With the page's header, the allocator's and its share of the table.
-size_t footprint(size_t page_size) { return page_size + 96; }
+/// With the page's header, which then shares a cache line with the header of its contents.
+size_t footprint(size_t page_size) { return round_up(24 + page_size + kReadSlackBytes, kCacheLineBytes); }
 
 }  // namespace
 
+/// Followed by its pages. They all start in its first huge page, so that a page's address gives its region.
+struct alignas(kCacheLineBytes) PageCache::Region {
+  size_t size;
+  size_t used = sizeof(Region);
+  size_t live_bytes = 0;
+  bool is_vacated = false;
+
+  static Region* of(Page* page) {
+    return reinterpret_cast<Region*>(reinterpret_cast<char*>(page) -
+                                     reinterpret_cast<uintptr_t>(page) % kRegionBytes);
+  }
+  Page* page_at(size_t offset) { return reinterpret_cast<Page*>(reinterpret_cast<char*>(this) + offset); }
+};
+
 PageCache::PageCache(io::File& file, std::string file_name, MemoryBudget& budget)
-    : file_(file),
-      file_name_(std::move(file_name)),
-      budget_(budget),
-      table_(allocate_table(kFirstTableSlots)) {
+    : file_(file), file_name_(std::move(file_name)), budget_(budget) {
+  static_assert(sizeof(Page) == 24);
+  grow_table();
   budget.on_shrink([this] { shrink_to_budget(); });
 }
 
 PageCache::~PageCache() {
-  Table* table = table_.load();
-  for (size_t index = 0; index <= table->mask; ++index) ::operator delete(table->slot(index).load());
-  ::operator delete(table);
-}
-
-PageCache::OwnedPage PageCache::allocate_page(const PageRef& ref) {
-  return OwnedPage(new (::operator new(sizeof(Page) + ref.size + kReadSlackBytes))
-                       Page{ref.offset, ref.checksum, ref.size});
-}
-
-PageCache::Table* PageCache::allocate_table(size_t slots) {
-  auto* table = new (::operator new(sizeof(Table) + slots * sizeof(std::atomic<Page*>))) Table{slots - 1};
-  std::uninitialized_value_construct_n(&table->slot(0), slots);
-  return table;
+  for (const Retired& retired : retired_) regions_.push_back(retired.region);
+  if (spare_ != nullptr) regions_.push_back(spare_);
+  for (Region* region : regions_) io::unmap_memory(region, region->size);
 }
 
 void PageCache::read(const PageRef& ref, char* into) {
@@ -69,62 +72,92 @@ std::string_view PageCache::copy(const PageRef& ref, Arena& arena) {
 }
 
 const char* PageCache::load_missing(const PageRef& ref) {
-  OwnedPage page = allocate_page(ref);
-  read(ref, page->bytes());
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (Page* raced = find(ref)) return raced->bytes();
-  const char* bytes = page->bytes();
-  evict_down_to(capacity_bytes() - std::min(capacity_bytes(), footprint(ref.size)));
-  insert(std::move(page));
-  return bytes;
+  if (!has_room_for(ref.size)) evict_down_to(capacity_bytes() - kRegionBytes);
+  Page* page = allocate(ref);
+  lock.unlock();
+  // The caller's guard keeps the memory, even if its region is vacated meanwhile.
+  read(ref, page->bytes());
+  lock.lock();
+  if (!Region::of(page)->is_vacated) insert(page);
+  return page->bytes();
 }
 
 void PageCache::offer(const PageRef& ref, std::string_view bytes) {
-  if (cached_bytes_.load() + footprint(ref.size) > capacity_bytes()) return;
-  OwnedPage page = allocate_page(ref);
-  std::memcpy(page->bytes(), bytes.data(), bytes.size());
   const std::lock_guard lock(mutex_);
-  insert(std::move(page));
+  if (!has_room_for(ref.size) && region_bytes_.load() + kRegionBytes > capacity_bytes()) return;
+  Page* page = allocate(ref);
+  std::memcpy(page->bytes(), bytes.data(), bytes.size());
+  insert(page);
 }
 
 void PageCache::forget(const PageRef& ref) {
   const std::lock_guard lock(mutex_);
-  if (find(ref) != nullptr) remove_offset(ref.offset);
+  Page* page = find(ref);
+  if (page == nullptr) return;
+  remove_slot(slot_of(ref.offset).value_or(0));
+  if (Region* region = Region::of(page); region->live_bytes == 0 && region != regions_.back())
+    vacate(region, Keep::None);
+  // A few survivors must not hold on to regions full of replaced pages.
+  if (region_bytes_.load() > 2 * live_bytes_ + 4 * kRegionBytes && regions_.size() > 1) {
+    vacate(*std::ranges::min_element(regions_.begin(), regions_.end() - 1, {}, &Region::live_bytes),
+           Keep::All);
+  }
 }
 
-// An eighth is left for the heap's fragmentation.
+// A sixteenth is left for the table, and for regions that wait to be freed.
 size_t PageCache::capacity_bytes() const {
-  return std::max(budget_.unreserved() / 8 * 7, kSmallestCacheBytes);
+  return std::max(budget_.unreserved() / 16 * 15, kSmallestCacheBytes);
 }
 
 void PageCache::shrink_to_budget() {
-  if (cached_bytes_.load() <= capacity_bytes()) return;
-  std::unique_lock lock(mutex_);
-  const size_t before = cached_bytes_.load();
+  if (region_bytes_.load() <= capacity_bytes()) return;
+  const std::lock_guard lock(mutex_);
   evict_down_to(capacity_bytes());
-  // Those who reserved will not reuse the small holes that pages leave.
-  displaced_bytes_ += before - cached_bytes_.load();
-  if (displaced_bytes_ < kReturnToSystemEveryBytes) return;
-  displaced_bytes_ = 0;
-  lock.unlock();
-  io::return_free_memory();
 }
 
-void PageCache::insert(OwnedPage page) {
-  remove_offset(page->offset);
+bool PageCache::has_room_for(size_t page_size) const {
+  if (regions_.empty()) return false;
+  const Region& newest = *regions_.back();
+  return newest.used < kRegionBytes && newest.used + footprint(page_size) <= newest.size;
+}
+
+PageCache::Page* PageCache::allocate(const PageRef& ref) {
+  if (!has_room_for(ref.size)) {
+    reclaim();
+    const size_t usual_size = regions_.empty() ? kFirstRegionBytes : kRegionBytes;
+    const size_t size = round_up(sizeof(Region) + footprint(ref.size), usual_size);
+    void* memory =
+        size == kRegionBytes && spare_ != nullptr ? std::exchange(spare_, nullptr) : io::map_memory(size);
+    regions_.push_back(new (memory) Region{size});
+    region_bytes_ += size;
+  }
+  Region& region = *regions_.back();
+  Page* page = new (region.page_at(region.used)) Page{ref.offset, ref.checksum, ref.size};
+  region.used += footprint(ref.size);
+  return page;
+}
+
+void PageCache::insert(Page* page) {
+  if (const std::optional<size_t> stale = slot_of(page->offset)) remove_slot(*stale);
   if (page_count_ * 3 >= table_.load()->mask) grow_table();
   Table& table = *table_.load();
   size_t index = home(page->offset);
   while (table.slot(index).load() != nullptr) ++index;
   ++page_count_;
-  cached_bytes_ += footprint(page->size);
-  table.slot(index).store(page.release());
+  live_bytes_ += footprint(page->size);
+  Region::of(page)->live_bytes += footprint(page->size);
+  table.slot(index).store(page, std::memory_order_release);
 }
 
 void PageCache::grow_table() {
   Table* old = table_.load();
-  Table* larger = allocate_table((old->mask + 1) * 2);
-  for (size_t from = 0; from <= old->mask; ++from) {
+  const size_t slots = old != nullptr ? (old->mask + 1) * 2 : kFirstTableSlots;
+  static_assert(sizeof(Table) == sizeof(std::atomic<Page*>));
+  auto* larger =
+      new (tables_.emplace_back(std::make_unique<std::atomic<Page*>[]>(slots + 1)).get()) Table{slots - 1};
+  for (size_t from = 0; old != nullptr && from <= old->mask; ++from) {
     Page* page = old->slot(from).load();
     if (page == nullptr) continue;
     size_t index = home(page->offset);
@@ -132,17 +165,14 @@ void PageCache::grow_table() {
     larger->slot(index).store(page, std::memory_order_relaxed);
   }
   table_.store(larger);
-  retire(old, old->mask * sizeof(void*));
 }
 
-void PageCache::remove_offset(uint64_t offset) {
+std::optional<size_t> PageCache::slot_of(uint64_t offset) const {
   Table& table = *table_.load();
   for (size_t index = home(offset); const Page* page = table.slot(index).load(); ++index) {
-    if (page->offset == offset) {
-      remove_slot(index);
-      return;
-    }
+    if (page->offset == offset) return index;
   }
+  return std::nullopt;
 }
 
 void PageCache::remove_slot(size_t index) {
@@ -151,43 +181,60 @@ void PageCache::remove_slot(size_t index) {
   // Later members of the run move back, so that no tombstone is needed.
   for (size_t next = index + 1; Page* page = table.slot(next).load(); ++next) {
     if (((next - home(page->offset)) & table.mask) >= next - index) {
-      table.slot(index).store(page);
+      table.slot(index).store(page, std::memory_order_release);
       index = next;
     }
   }
-  table.slot(index).store(nullptr);
+  table.slot(index).store(nullptr, std::memory_order_release);
   --page_count_;
-  cached_bytes_ -= footprint(removed->size);
-  retire(removed, removed->size);
+  live_bytes_ -= footprint(removed->size);
+  Region::of(removed)->live_bytes -= footprint(removed->size);
 }
 
 void PageCache::evict_down_to(size_t bytes) {
-  // An odd stride visits every slot, and spreads the holes: in slot order they would crowd the table.
-  constexpr size_t kStride = 0x9e3779b1;
-  Table& table = *table_.load();
-  while (cached_bytes_.load() > bytes) {
-    clock_hand_ = (clock_hand_ + kStride) & table.mask;
-    Page* page = table.slot(clock_hand_).load();
-    if (page != nullptr && !page->referenced.exchange(false, std::memory_order_relaxed))
-      remove_slot(clock_hand_);
+  // Readers can mark pages as fast as they are moved, so second chances must run out.
+  for (size_t chances = std::min<size_t>(regions_.size(), 8); region_bytes_.load() > bytes;
+       chances -= chances != 0 ? 1 : 0) {
+    vacate(regions_.front(), chances != 0 ? Keep::Referenced : Keep::None);
   }
 }
 
-void PageCache::retire(void* memory, size_t size) {
-  retired_.push_back({nullptr, kUnstamped});
-  retired_.back().memory.reset(memory);
-  newly_retired_bytes_ += size;
-  if (newly_retired_bytes_ >= kReclaimEveryBytes) reclaim();
+void PageCache::vacate(Region* region, Keep keep) {
+  retired_.reserve(retired_.size() + 1);
+  regions_.erase(std::ranges::find(regions_, region));
+  region_bytes_ -= region->size;
+  region->is_vacated = true;
+  for (size_t at = sizeof(Region); region->live_bytes != 0; at += footprint(region->page_at(at)->size)) {
+    Page* page = region->page_at(at);
+    const std::optional<size_t> slot = slot_of(page->offset);
+    if (!slot || table_.load()->slot(*slot).load() != page) continue;
+    remove_slot(*slot);
+    if (keep == Keep::None || (keep == Keep::Referenced && !page->referenced.load(std::memory_order_relaxed)))
+      continue;
+    try {
+      Page* moved = allocate({page->offset, page->checksum, page->size});
+      std::memcpy(moved->bytes(), page->bytes(), page->size);
+      insert(moved);
+    } catch (const std::bad_alloc&) {
+      keep = Keep::None;
+    }
+  }
+  retired_.push_back({region, EpochGuard::advance()});
+  reclaim();
 }
 
 void PageCache::reclaim() {
-  newly_retired_bytes_ = 0;
-  const uint64_t epoch = EpochGuard::advance();
-  for (auto it = retired_.rbegin(); it != retired_.rend() && it->epoch == kUnstamped; ++it) it->epoch = epoch;
+  if (retired_.empty()) return;
   const uint64_t oldest = EpochGuard::oldest_active();
-  retired_.erase(retired_.begin(),
-                 std::partition_point(retired_.begin(), retired_.end(),
-                                      [&](const Retired& item) { return item.epoch < oldest; }));
+  std::erase_if(retired_, [&](const Retired& retired) {
+    if (retired.epoch >= oldest) return false;
+    if (spare_ == nullptr && retired.region->size == kRegionBytes) {
+      spare_ = retired.region;
+    } else {
+      io::unmap_memory(retired.region, retired.region->size);
+    }
+    return true;
+  });
 }
 
 }  // namespace skerry::storage

@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +19,9 @@ namespace skerry::storage {
 
 /// Verified, immutable pages of the database file, within what the memory budget leaves. A hit takes no lock.
 /// Thread-safe.
+///
+/// Pages are laid one after another in large regions, which the system can back with huge pages and take back
+/// whole. The oldest region is evicted first, and the pages in it that were used again move to the newest.
 class PageCache {
  public:
   PageCache(io::File& file, std::string file_name, MemoryBudget& budget);
@@ -34,6 +39,17 @@ class PageCache {
       page->referenced.store(true, std::memory_order_relaxed);
     return page->bytes();
   }
+  /// Starts to load the page's header, and the bytes around `offset`, into the processor's cache. It waits
+  /// for no part of the page, so that these misses overlap. Needs no guard.
+  void prefetch(const PageRef& ref, size_t offset) const {
+    const auto* page =
+        reinterpret_cast<const char*>(table_.load()->slot(home(ref.offset)).load(std::memory_order_relaxed));
+    if (page == nullptr) return;
+    __builtin_prefetch(page);
+    __builtin_prefetch(page + offset);
+    __builtin_prefetch(page + offset + 64);
+    __builtin_prefetch(page + offset + 128);
+  }
   /// A private copy of the page. A miss does not fill the cache. Needs no guard.
   std::string_view copy(const PageRef& ref, Arena& arena);
   /// Reads the page from the file, whatever is cached, and verifies it.
@@ -47,7 +63,7 @@ class PageCache {
   const std::string& file_name() const { return file_name_; }
 
  private:
-  struct alignas(16) Page {
+  struct Page {
     uint64_t offset;
     uint64_t checksum;
     uint32_t size;
@@ -55,10 +71,7 @@ class PageCache {
 
     char* bytes() { return reinterpret_cast<char*>(this + 1); }
   };
-  struct FreeMemory {
-    void operator()(void* memory) const { ::operator delete(memory); }
-  };
-  using OwnedPage = std::unique_ptr<Page, FreeMemory>;
+  struct Region;
 
   /// Open addressing by offset. A reader that races with a change may miss, and then looks again under the
   /// lock.
@@ -70,7 +83,7 @@ class PageCache {
     }
   };
   struct Retired {
-    std::unique_ptr<void, FreeMemory> memory;
+    Region* region;
     uint64_t epoch;
   };
 
@@ -82,33 +95,38 @@ class PageCache {
       if (page == nullptr || (page->offset == ref.offset && page->checksum == ref.checksum)) return page;
     }
   }
-  static OwnedPage allocate_page(const PageRef& ref);
-  static Table* allocate_table(size_t slots);
   const char* load_missing(const PageRef& ref);
   size_t capacity_bytes() const;
   void shrink_to_budget();
 
   // These need the mutex.
-  void insert(OwnedPage page);
+  bool has_room_for(size_t page_size) const;
+  Page* allocate(const PageRef& ref);
+  void insert(Page* page);
   void grow_table();
-  void remove_offset(uint64_t offset);
+  std::optional<size_t> slot_of(uint64_t offset) const;
   void remove_slot(size_t index);
   void evict_down_to(size_t bytes);
-  void retire(void* memory, size_t size);
+  enum class Keep : uint8_t { None, Referenced, All };
+  void vacate(Region* region, Keep keep);
   void reclaim();
 
   io::File& file_;
   std::string file_name_;
   MemoryBudget& budget_;
-  std::atomic<Table*> table_;
+  std::atomic<Table*> table_{nullptr};
 
   alignas(64) std::mutex mutex_;
+  /// Outgrown tables stay, for readers who may still be in them. Together they are smaller than the current
+  /// one.
+  std::vector<std::unique_ptr<std::atomic<Page*>[]>> tables_;
   size_t page_count_ = 0;
-  std::atomic<size_t> cached_bytes_{0};
-  size_t clock_hand_ = 0;
+  size_t live_bytes_ = 0;
+  /// Oldest first. Pages are added to the last.
+  std::deque<Region*> regions_;
+  std::atomic<size_t> region_bytes_{0};
   std::vector<Retired> retired_;
-  size_t newly_retired_bytes_ = 0;
-  size_t displaced_bytes_ = 0;
+  Region* spare_ = nullptr;
 };
 
 }  // namespace skerry::storage

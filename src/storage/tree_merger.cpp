@@ -197,11 +197,11 @@ class TreeMerger {
     for (size_t i = 0; i < edits.size(); ++i) {
       read_chunk(leaf.chunks()[edits[i].chunk], contents[i], arena);
       size_t bytes = 0;
-      for (const ValueView value : contents[i]) bytes += stored_size(value);
+      for (const ValueView value : contents[i]) bytes += string_size(value);
       for (const auto& [row, value] : edits[i].patches) {
-        const bool will_be_long = stored_size(value) > kLongestInlineBytes;
-        bytes += (will_be_long ? sizeof(PageRef) : stored_size(value)) - stored_size(contents[i][row]);
-        if (will_be_long) long_bytes += stored_size(value);
+        const bool will_be_long = string_size(value) > kLongestInlineBytes;
+        bytes += (will_be_long ? sizeof(PageRef) : string_size(value)) - string_size(contents[i][row]);
+        if (will_be_long) long_bytes += string_size(value);
         if (is_long(contents[i][row])) long_bytes -= long_value_ref(contents[i][row]).size;
       }
       if (bytes > 2 * kChunkBytes) return false;
