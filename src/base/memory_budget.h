@@ -23,6 +23,15 @@ class MemoryBudget {
     const size_t total = limit();
     return total > reserved ? total - reserved : 0;
   }
+  /// Whether much has been given back since this last returned true. The heap may still be holding on to it.
+  bool take_released() {
+    constexpr size_t kMuchBytes = size_t{16} << 20;
+    if (most_reserved_.load(std::memory_order_relaxed) <
+        reserved_.load(std::memory_order_relaxed) + kMuchBytes)
+      return false;
+    most_reserved_.store(reserved_.load(std::memory_order_relaxed), std::memory_order_relaxed);
+    return true;
+  }
   /// `handler` is called whenever unreserved() has fallen. Set it before the budget is shared.
   void on_shrink(std::function<void()> handler) { on_shrink_ = std::move(handler); }
 
@@ -31,6 +40,9 @@ class MemoryBudget {
 
   std::atomic<size_t> limit_;
   std::atomic<size_t> reserved_{0};
+  std::atomic<size_t> most_reserved_{0};
+  /// The part of `reserved_` that came through Reservation::require().
+  std::atomic<size_t> required_{0};
   std::function<void()> on_shrink_ = [] {};
 };
 
@@ -48,11 +60,12 @@ class Reservation {
       move_to(bytes / kStepBytes);
     }
   }
-  /// Sets the size, and throws if growth passes the limit. `purpose` names the work in the message.
+  /// Sets the size, and throws if growth passes the limit. `purpose` names the work in the message. Half the
+  /// limit is there for such work, whatever has been recorded.
   void require(size_t bytes, const char* purpose) {
-    const bool grows = bytes / kStepBytes > steps_;
-    record(bytes);
-    if (grows) check(purpose);
+    if (bytes / kStepBytes != steps_) [[unlikely]] {
+      require_steps(bytes / kStepBytes, purpose);
+    }
   }
   bool is_counted() const { return steps_ != 0; }
 
@@ -60,10 +73,11 @@ class Reservation {
   static constexpr size_t kStepBytes = size_t{256} << 10;
 
   void move_to(size_t steps);
-  void check(const char* purpose);
+  void require_steps(size_t steps, const char* purpose);
 
   MemoryBudget* budget_;
   size_t steps_ = 0;
+  bool is_required_ = false;
 };
 
 }  // namespace skerry

@@ -77,6 +77,7 @@ class Vector : public ColumnView {
   /// Changes the first `rows` rows to the Values layout and returns them.
   ValueView* widen(size_t rows);
 
+  bool has_room_for(size_t rows) const { return rows * width(layout_) <= capacity_bytes_; }
   /// Frees large arrays.
   void release();
   size_t reserved_bytes() const { return capacity_bytes_ + null_capacity_; }

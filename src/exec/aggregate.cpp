@@ -31,6 +31,15 @@ class CallState {
   /// Null for count(*).
   catalog::Accumulator* accumulator() const { return accumulator_.get(); }
 
+  /// Returns the bytes to count, which allow for the two copies that exist while the states next move.
+  size_t resize(size_t groups) {
+    if (!accumulator_ || groups == 0) return 0;
+    accumulator_->resize(groups);
+    const size_t bytes = accumulator_->reserved_bytes();
+    bytes_per_group_ = std::min(bytes_per_group_, bytes / groups);
+    return std::max(bytes, 2 * groups * bytes_per_group_);
+  }
+
   void clear() {
     if (accumulator_) accumulator_->clear();
     if (seen_) seen_->clear();
@@ -75,6 +84,7 @@ class CallState {
   }
 
   std::unique_ptr<catalog::Accumulator> accumulator_;
+  size_t bytes_per_group_ = SIZE_MAX;
   Columns arguments_;
   const Vector* filter_ = nullptr;
   std::unique_ptr<KeyTable> seen_;
@@ -156,11 +166,7 @@ struct Partial {
 
   void fit_accumulators() {
     size_t bytes = groups.reserved_bytes() + leaders.reserved_bytes();
-    for (const CallState& call : calls) {
-      if (call.accumulator() == nullptr) continue;
-      call.accumulator()->resize(groups.size());
-      bytes += call.accumulator()->reserved_bytes();
-    }
+    for (CallState& call : calls) bytes += call.resize(groups.size());
     reservation.require(bytes, "GROUP BY");
   }
 

@@ -44,7 +44,7 @@ class Sort final : public Ordered {
         keys_(std::move(keys)),
         limit_(std::move(limit)),
         rows_(context, input_.columns.size(), "a sort") {
-    rows_.set_overhead_per_row(kSortBytesPerRow);
+    rows_.set_overhead_per_row(sizeof(uint32_t));
   }
 
  private:

@@ -19,7 +19,7 @@ class GroupTable {
   void clear();
   /// One more than the largest group number.
   size_t size() const { return row_counts_.size(); }
-  size_t reserved_bytes() const { return size() * (sizeof(int64_t) + kSortBytesPerRow); }
+  size_t reserved_bytes() const { return size() * (2 * sizeof(int64_t) + sizeof(uint32_t)); }
 
   /// Returns each row's group, or null if there are no keys and so one group.
   const uint32_t* add_rows(ColumnSpan keys, size_t count);

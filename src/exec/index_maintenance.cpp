@@ -22,9 +22,7 @@ class IndexLoader {
         table_(table),
         index_(index),
         run_bytes_(context.budget.limit() / 4),
-        run_(context, 2, "CREATE INDEX") {
-    run_.set_overhead_per_row(kSortBytesPerRow);
-  }
+        run_(context, 2, "CREATE INDEX") {}
 
   void add(const Row& row) {
     const bool must_be_unique =

@@ -23,9 +23,8 @@ KeyTable::KeyTable(Context& context, std::vector<Collation> collations, const ch
     : context_(context),
       collations_(std::move(collations)),
       keys_(context, collations_.size(), purpose),
-      is_dense_(collations_.size() == 1) {
-  keys_.set_overhead_per_row(4 * sizeof(uint64_t));
-}
+      reservation_(context.budget),
+      is_dense_(collations_.size() == 1) {}
 
 void KeyTable::clear(size_t expected_rows) {
   expected_rows_ = expected_rows;
@@ -41,6 +40,7 @@ void KeyTable::release() {
   clear();
   dense_.shrink_to_fit();
   slots_.shrink_to_fit();
+  reservation_.record(0);
 }
 
 void KeyTable::insert(ColumnSpan columns, size_t count, uint32_t* numbers) {
@@ -135,6 +135,12 @@ void KeyTable::hash_rows(ColumnSpan columns, Rows rows, uint32_t* hashes) const 
   }
 }
 
+void KeyTable::account(size_t new_bytes) {
+  reservation_.require(
+      new_bytes + slots_.capacity() * sizeof(uint64_t) + dense_.capacity() * sizeof(uint32_t),
+      keys_.purpose());
+}
+
 void KeyTable::place(uint64_t entry) {
   const size_t mask = slots_.size() - 1;
   size_t index = entry >> 32;
@@ -145,6 +151,7 @@ void KeyTable::place(uint64_t entry) {
 void KeyTable::reserve_slots(size_t keys) {
   if (keys * 2 <= slots_.size()) return;
   const size_t count = std::bit_ceil(std::max<size_t>(keys * 2, 16));
+  account(count * sizeof(uint64_t));
   if (slots_.empty()) {
     slots_.resize(count);
     return;
@@ -152,10 +159,12 @@ void KeyTable::reserve_slots(size_t keys) {
   for (const uint64_t entry : std::exchange(slots_, std::vector<uint64_t>(count))) {
     if (entry != 0) place(entry);
   }
+  account(0);
 }
 
 void KeyTable::leave_dense_mode() {
   is_dense_ = false;
+  dense_ = std::vector<uint32_t>();
   reserve_slots(size());
   Vector part;
   const std::array<const Vector*, 1> columns{&part};
@@ -192,6 +201,10 @@ bool KeyTable::widen_dense_range(const Vector& column, size_t count) {
   if (!suits_rows_so_far && range > std::min(2 * expected_rows_, context_.budget.limit() / 64)) return false;
   const int64_t below = lowest < dense_base_ ? dense_base_ - lowest + old_size / 4 : 0;
   const int64_t above = highest >= old_end ? highest + 1 - old_end + old_size / 4 : 0;
+  const auto wider = static_cast<size_t>(below + old_size + above);
+  account(wider * sizeof(uint32_t));
+  dense_.reserve(wider);
+  account(0);
   dense_.insert(dense_.begin(), static_cast<size_t>(below), kMissing);
   dense_.insert(dense_.end(), static_cast<size_t>(above), kMissing);
   dense_base_ -= below;

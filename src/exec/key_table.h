@@ -39,6 +39,7 @@ class KeyTable final : public Releasable {
   void leave_dense_mode();
   void hash_rows(ColumnSpan columns, Rows rows, uint32_t* hashes) const;
   void reserve_slots(size_t keys);
+  void account(size_t new_bytes);
   void place(uint64_t entry);
   template <typename Use>
   void with_equality(ColumnSpan columns, const Use& use) const;
@@ -47,6 +48,7 @@ class KeyTable final : public Releasable {
   Context& context_;
   std::vector<Collation> collations_;
   RowBuffer keys_;
+  Reservation reservation_;
   std::vector<uint32_t> added_;
 
   bool is_dense_;

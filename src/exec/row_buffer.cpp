@@ -18,15 +18,21 @@ void own_bytes(Vector& column, size_t first, size_t end, Arena& arena) {
 void RowBuffer::append(ColumnSpan columns, const uint32_t* positions, size_t count) {
   if (count == 0) return;
   if (size_ + count > kMostRows) fail(ErrorCode::TooBig, "{} has more than {} rows", purpose_, kMostRows);
-  size_t bytes = 0;
+  // Before the arrays grow, so that the cache has made room by then.
+  account(size_ + count);
   for (size_t i = 0; i < columns_.size(); ++i) {
     if (positions != nullptr) picked_.gather(*columns[i], positions, count);
     columns_[i].append(size_, positions != nullptr ? picked_ : *columns[i], count);
     own_bytes(columns_[i], size_, size_ + count, bytes_);
-    bytes += columns_[i].reserved_bytes();
   }
   size_ += count;
-  bytes += bytes_.reserved_bytes() + size_ * overhead_per_row_;
+  account(size_);
+}
+
+void RowBuffer::account(size_t rows) {
+  size_t bytes = bytes_.reserved_bytes() + rows * overhead_per_row_;
+  for (const Vector& column : columns_)
+    bytes += column.reserved_bytes() * (column.has_room_for(rows) ? 1 : 2);
   if (constexpr size_t kSmallBytes = size_t{32} << 10; bytes > kSmallBytes) {
     release_after_run(context_);
     reservation_.require(bytes, purpose_);

@@ -15,6 +15,8 @@ class RowBuffer final : public Releasable {
   RowBuffer(Context& context, size_t column_count, const char* purpose)
       : context_(context), columns_(column_count), reservation_(context.budget), purpose_(purpose) {}
 
+  MemoryBudget& budget() const { return context_.budget; }
+  const char* purpose() const { return purpose_; }
   size_t size() const { return size_; }
   size_t column_count() const { return columns_.size(); }
   const Vector& column(size_t index) const { return columns_[index]; }
@@ -35,6 +37,7 @@ class RowBuffer final : public Releasable {
   void gather(const uint32_t* positions, size_t count, std::span<Vector> out, size_t first_column = 0) const;
 
  private:
+  void account(size_t rows);
   void release() override;
 
   Context& context_;

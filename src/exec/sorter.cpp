@@ -187,6 +187,8 @@ void sort_positions(const RowBuffer& rows, std::span<const SortKey> keys, std::s
     Sorter::sort_by_comparing(rows, keys, positions);
     return;
   }
+  Reservation scratch(rows.budget());
+  scratch.require(positions.size() * kSortBytesPerRow, rows.purpose());
   Sorter sorter(rows, positions.size());
   sorter.sort(keys, positions, sorter.items(), 0, 0);
 }

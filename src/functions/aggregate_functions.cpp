@@ -27,6 +27,7 @@ class RuleAccumulator final : public catalog::Accumulator {
   void resize(size_t groups) override { states_.resize(groups); }
   void clear() override {
     states_.clear();
+    if (states_.capacity() > kBatchRows) states_.shrink_to_fit();
     rule_.held_bytes = 0;
   }
 

@@ -22,6 +22,7 @@ size_t ChangeTree::rank_in(const Leaf& leaf, uint64_t order, Key key) {
 }
 
 size_t ChangeTree::child_for(const Inner& node, Key key) {
+  if (key == Key{}) return 0;  // The smallest key of either kind.
   const size_t count = node.order.load(std::memory_order_acquire);
   size_t child = 0;
   for (size_t i = 1; i < count; ++i) child += node.heads[i] <= key.head ? 1 : 0;

@@ -10,8 +10,8 @@ namespace {
 
 constexpr size_t kLeafKeyBytes = size_t{16} << 10;
 
-// An insert or a delete rewrites the whole leaf, which argues for small ones. A scan pays for each chunk,
-// which argues for many rows however wide the table is.
+// Splitting a leaf rewrites all of it, which argues for small ones. A scan pays for each chunk, which argues
+// for many rows however wide the table is.
 constexpr size_t kLeafBytesPerColumn = size_t{32} << 10;
 constexpr size_t kLargestLeafBytes = size_t{512} << 10;
 
@@ -20,19 +20,16 @@ void drop_front(std::vector<T>& items, size_t count) {
   items.erase(items.begin(), items.begin() + static_cast<ptrdiff_t>(count));
 }
 
-/// The largest shift at which every chunk stays within kChunkBytes.
-size_t chunk_shift_for(std::span<const ValueView> values) {
-  constexpr size_t kSmallestShift = std::bit_width(kChunkBytes / kLongestInlineBytes) - 1;
-  std::array<size_t, (kBatchRows >> kSmallestShift)> sizes{};
-  for (size_t i = 0; i < values.size(); ++i) sizes[i >> kSmallestShift] += string_size(values[i]);
-  size_t shift = kSmallestShift;
-  for (size_t count = sizes.size() / 2; count > 0; count /= 2, ++shift) {
-    for (size_t i = 0; i < count; ++i) {
-      sizes[i] = sizes[2 * i] + sizes[2 * i + 1];
-      if (sizes[i] > kChunkBytes) return shift;
-    }
+/// How many of the values make the next chunk. It may run over a little, to save leaving a stub.
+size_t next_chunk_rows(std::span<const ValueView> values) {
+  size_t bytes = 0;
+  size_t fitting = 0;
+  for (const ValueView value : values) {
+    bytes += string_size(value);
+    if (bytes <= kChunkBytes) ++fitting;
+    if (bytes > kChunkBytes + kChunkBytes / 4) return fitting;
   }
-  return shift;
+  return values.size();
 }
 
 }  // namespace
@@ -75,12 +72,14 @@ void LeafWriter::flush(bool at_right_edge) {
 }
 
 void LeafWriter::write_leaf_of(size_t rows) {
-  // Whole chunks only: a stub at the end of every leaf would cost a pointer and a header in each column.
-  if (constexpr size_t kRound = 256; rows > kRound && rows + kRound < keys_.size()) rows -= rows % kRound;
   std::vector<LeafColumn> columns;
   chunks_.clear();
   for (std::vector<ValueView>& values : columns_) {
-    columns.push_back(write_column({values.data(), rows}));
+    const size_t first_chunk = chunks_.size();
+    Zone zone;
+    zone.include({values.data(), rows});
+    write_chunks({values.data(), rows}, 0, chunks_);
+    columns.push_back(describe_column(chunks_, first_chunk, rows, zone));
     drop_front(values, rows);
   }
   write_leaf(page_, key_kind_, {keys_.data(), rows}, columns, chunks_);
@@ -93,29 +92,39 @@ void LeafWriter::write_leaf_of(size_t rows) {
   while (!arenas_.empty() && arenas_.front().second <= rows_written_) arenas_.pop_front();
 }
 
-LeafColumn LeafWriter::write_column(std::span<const ValueView> values) {
-  Zone zone;
-  zone.include(values);
-  const size_t shift = chunk_shift_for(values);
-  const LeafColumn column{static_cast<uint32_t>(chunks_.size()),
-                          static_cast<uint8_t>(shift),
-                          zone.type,
-                          0,
-                          zone.smallest,
-                          zone.largest};
-  for (size_t first = 0; first < values.size(); first += size_t{1} << shift) {
-    chunks_.push_back(
-        write_chunk(values.subspan(first, std::min(size_t{1} << shift, values.size() - first))));
+void LeafWriter::write_chunks(std::span<const ValueView> values, size_t first_row,
+                              std::vector<PageRef>& chunks) {
+  while (!values.empty()) {
+    const std::span<const ValueView> part = values.first(next_chunk_rows(values));
+    size_t long_bytes = 0;
+    for (const ValueView value : part) long_bytes += is_long(value) ? long_value_ref(value).size : 0;
+    PageRef& ref = chunks.emplace_back(pages_.write(chunk_writer_.encode(part)));
+    ref.first_row = static_cast<uint16_t>(first_row);
+    ref.long_value_kib = static_cast<uint16_t>(std::min<size_t>((long_bytes + 1023) / 1024, UINT16_MAX));
+    first_row += part.size();
+    values = values.subspan(part.size());
   }
-  return column;
 }
 
-PageRef LeafWriter::write_chunk(std::span<const ValueView> values) {
-  PageRef ref = pages_.write(chunk_writer_.encode(values));
-  for (const ValueView value : values) {
-    if (is_long(value)) ref.long_value_kib += (long_value_ref(value).size + 1023) / 1024;
-  }
-  return ref;
+LeafColumn LeafWriter::describe_column(std::span<const PageRef> chunks, size_t first_chunk, size_t rows,
+                                       const Zone& zone) {
+  const size_t count = chunks.size() - first_chunk;
+  // The last chunk is left out of the mean, since it takes whatever remained.
+  const size_t rows_per_chunk = count == 1 ? rows : (chunks.back().first_row + (count - 1) / 2) / (count - 1);
+  return {static_cast<uint16_t>(first_chunk),
+          static_cast<uint16_t>(count),
+          static_cast<uint16_t>(rows_per_chunk),
+          zone.type,
+          0,
+          zone.smallest,
+          zone.largest};
+}
+
+bool LeafWriter::is_fit_size(size_t rows, size_t key_bytes, size_t value_bytes, bool has_shrunk) const {
+  const bool is_small =
+      rows < kBatchRows / 4 && key_bytes < kLeafKeyBytes / 4 && value_bytes < leaf_bytes_ / 4;
+  return rows != 0 && rows <= kBatchRows && key_bytes <= 2 * kLeafKeyBytes &&
+         value_bytes <= 2 * leaf_bytes_ + leaf_bytes_ / 2 && !(has_shrunk && is_small);
 }
 
 ValueView LeafWriter::place_long(ValueView value, Arena& arena) {

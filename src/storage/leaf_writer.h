@@ -40,9 +40,13 @@ class LeafWriter {
   ValueView place(ValueView value, Arena& arena) {
     return value.has_bytes() && value.bytes().size() > kLongestInlineBytes ? place_long(value, arena) : value;
   }
-  PageRef write_chunk(std::span<const ValueView> values);
-  /// The most bytes that a leaf's values should have, long ones included.
-  size_t leaf_bytes() const { return leaf_bytes_; }
+  /// Writes a run of one column's values, which starts at `first_row` of its leaf.
+  void write_chunks(std::span<const ValueView> values, size_t first_row, std::vector<PageRef>& chunks);
+  /// For the column whose chunks are those from `first_chunk` on.
+  static LeafColumn describe_column(std::span<const PageRef> chunks, size_t first_chunk, size_t rows,
+                                    const Zone& zone);
+  /// Whether a changed leaf may stay one leaf, neither split nor joined to a neighbour.
+  bool is_fit_size(size_t rows, size_t key_bytes, size_t value_bytes, bool has_shrunk) const;
 
  private:
   /// Fill is the larger of a row's shares of the three limits on a leaf: rows, key bytes and value bytes.
@@ -51,7 +55,6 @@ class LeafWriter {
   uint64_t fill_of(size_t rows) const { return fill_through_[rows - 1] - fill_written_; }
   size_t rows_within(uint64_t fill) const;
   void write_leaf_of(size_t rows);
-  LeafColumn write_column(std::span<const ValueView> values);
   ValueView place_long(ValueView value, Arena& arena);
 
   PageWriter& pages_;

@@ -85,6 +85,12 @@ bool LogRecord::apply_to(ChangeSet& changes) const {
   return changes_catalog;
 }
 
+void rewrite_log(io::File& file, LogPosition start, LogPosition end) {
+  std::string bytes(end - start, '\0');
+  bytes.resize(file.read(log_file_offset(start), bytes));
+  if (!bytes.empty()) file.write(log_file_offset(start), bytes);
+}
+
 char* LogWriter::extend(size_t most_bytes) {
   if (size_ + most_bytes > buffer_.size()) buffer_.resize(std::max(buffer_.size() * 2, size_ + most_bytes));
   return &buffer_[size_];
@@ -112,6 +118,7 @@ void LogWriter::add_tree(const ChangeSet::Tree& tree) {
 
 LogRecord LogWriter::encode(const ChangeSet* changes, LogCursor at, LogPosition synced) {
   using RecordHeader = LogReader::RecordHeader;
+  static_assert(sizeof(RecordHeader) == kLogRecordHeaderBytes);
   size_ = 0;
   extend(sizeof(RecordHeader));
   size_ = sizeof(RecordHeader);

@@ -18,6 +18,7 @@ namespace skerry::storage {
 /// A generation, and a byte offset within it. The position after a record is its commit's sequence number.
 using LogPosition = uint64_t;
 
+inline constexpr size_t kLogRecordHeaderBytes = 32;
 inline constexpr unsigned kLogOffsetBits = 24;
 inline constexpr uint64_t kLogRegionBytes = uint64_t{1} << kLogOffsetBits;
 
@@ -41,6 +42,9 @@ struct LogRecord {
   /// Adds the record's changes, stamped with its end position. Says whether any was to the catalog.
   bool apply_to(ChangeSet& changes) const;
 };
+
+/// Writes part of one generation over itself.
+void rewrite_log(io::File& file, LogPosition start, LogPosition end);
 
 class LogWriter {
  public:

@@ -12,8 +12,9 @@
 namespace skerry::storage {
 namespace {
 
-/// Rows fetched together, so that their cache misses overlap.
+// Values fetched together, so that their cache misses overlap.
 constexpr size_t kGroupRows = 16;
+constexpr size_t kGroupColumns = 16;
 constexpr size_t kBatchBytes = size_t{2} << 20;
 
 inline NodeReader leaf_for(const TreeView& tree, Key key) {
@@ -49,20 +50,24 @@ inline bool locate(const TreeView& tree, Key key, RowPlace& place) {
   return is_match;
 }
 
-/// Values lie in row order, so a row's share of the chunk is a good guess at its place.
-inline void prefetch_value(const RowPlace& place, size_t column, const PageCache& cache) {
-  if (place.is_changed || column >= place.leaf.columns().size()) return;
+/// Finds the chunk that holds a stored row's value, and starts to load it. Null if no chunk does.
+inline const PageRef* prefetch_value(const RowPlace& place, size_t column, const PageCache& cache) {
+  if (place.is_changed || column >= place.leaf.columns().size()) return nullptr;
   const LeafColumn& layout = place.leaf.columns()[column];
-  const PageRef& chunk = place.leaf.chunks()[layout.first_chunk + (place.index >> layout.chunk_shift)];
-  const size_t row = place.index & ((size_t{1} << layout.chunk_shift) - 1);
-  const size_t chunk_rows =
-      std::min(size_t{1} << layout.chunk_shift, place.leaf.count() - (place.index - row));
-  cache.prefetch(chunk, static_cast<uint32_t>(chunk.size * row) / static_cast<uint32_t>(chunk_rows));
+  const PageRef& chunk = place.leaf.chunk_at(column, place.index);
+  // Values lie in row order, so a row's share of the chunk is a good guess at its place.
+  const bool is_last = &chunk == &place.leaf.chunks()[layout.first_chunk + layout.chunk_count - 1U];
+  const auto rows =
+      static_cast<uint32_t>((is_last ? place.leaf.count() : (&chunk)[1].first_row) - chunk.first_row);
+  cache.prefetch(chunk, chunk.size * static_cast<uint32_t>(place.index - chunk.first_row) / rows);
+  return &chunk;
 }
 
-inline ValueView value_at(RowPlace& place, const ColumnRead& read, PageCache& cache, Arena& arena) {
-  if (place.is_changed) return place.changed.column(read.column, read.absent);
-  const ValueView value = leaf_value(place.leaf, place.index, read.column, read.absent, cache, arena);
+inline ValueView value_at(RowPlace& place, const PageRef* chunk, const ColumnRead& read, PageCache& cache,
+                          Arena& arena) {
+  if (chunk == nullptr)
+    return place.is_changed ? place.changed.column(read.column, read.absent) : read.absent;
+  const ValueView value = ChunkReader(cache.get(*chunk)).value(place.index - chunk->first_row, arena);
   return is_long(value) ? read_long_value(value, cache, arena) : arena.keep(value);
 }
 
@@ -81,8 +86,14 @@ bool fetch_row(const TreeView& tree, Key key, std::span<const ColumnRead> column
   const EpochGuard guard;
   RowPlace place;
   if (!locate(tree, key, place)) return false;
-  for (const ColumnRead& read : columns) prefetch_value(place, read.column, *tree.cache);
-  for (const ColumnRead& read : columns) read.out->set_constant(value_at(place, read, *tree.cache, arena));
+  std::array<const PageRef*, kGroupColumns> chunks;
+  for (size_t first = 0; first < columns.size(); first += kGroupColumns) {
+    const std::span<const ColumnRead> group =
+        columns.subspan(first, std::min(kGroupColumns, columns.size() - first));
+    for (size_t i = 0; i < group.size(); ++i) chunks[i] = prefetch_value(place, group[i].column, *tree.cache);
+    for (size_t i = 0; i < group.size(); ++i)
+      group[i].out->set_constant(value_at(place, chunks[i], group[i], *tree.cache, arena));
+  }
   return true;
 }
 
@@ -91,6 +102,7 @@ FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids,
   FetchCounts counts{0, 0};
   const size_t arena_limit = arena.reserved_bytes() + kBatchBytes;
   std::array<RowPlace, kGroupRows> places;
+  std::array<const PageRef*, kGroupRows> chunks;
   while (counts.tried < rowids.size() && arena.reserved_bytes() < arena_limit) {
     const EpochGuard guard;
     size_t size = 0;
@@ -103,11 +115,9 @@ FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids,
     }
     if (size == 0) break;
     for (const ColumnRead& read : columns) {
-      for (size_t i = 0; i < size; ++i) prefetch_value(places[i], read.column, *tree.cache);
-    }
-    for (const ColumnRead& read : columns) {
+      for (size_t i = 0; i < size; ++i) chunks[i] = prefetch_value(places[i], read.column, *tree.cache);
       for (size_t i = 0; i < size; ++i) {
-        const ValueView value = value_at(places[i], read, *tree.cache, arena);
+        const ValueView value = value_at(places[i], chunks[i], read, *tree.cache, arena);
         if (counts.found + i == 0) read.out->start_like(value, rowids.size());
         read.out->set(counts.found + i, value, rowids.size());
       }

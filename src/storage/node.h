@@ -45,11 +45,12 @@ struct Zone {
 };
 
 struct LeafColumn {
-  uint32_t first_chunk;
-  /// Each chunk but the last has 2^chunk_shift rows.
-  uint8_t chunk_shift;
+  uint16_t first_chunk;
+  uint16_t chunk_count;
+  /// About how many rows its chunks have, from which a row's chunk is guessed.
+  uint16_t rows_per_chunk;
   Type zone_type;
-  uint16_t reserved;
+  uint8_t reserved;
   uint64_t smallest;
   uint64_t largest;
 
@@ -106,6 +107,20 @@ class NodeReader {
   std::span<const LeafColumn> columns() const { return {array<LeafColumn>(0), header().column_count}; }
   std::span<const PageRef> chunks() const {
     return {array<PageRef>(columns().size_bytes()), header().chunk_count};
+  }
+
+  std::span<const PageRef> chunks_of(size_t column) const {
+    return chunks().subspan(columns()[column].first_chunk, columns()[column].chunk_count);
+  }
+  /// The chunk that holds a row's value in a column.
+  const PageRef& chunk_at(size_t column, size_t index) const {
+    const LeafColumn& layout = columns()[column];
+    const PageRef* chunk = chunks().data() + layout.first_chunk;
+    const PageRef* last = chunk + layout.chunk_count - 1;
+    chunk = std::min(chunk + static_cast<uint32_t>(index) / layout.rows_per_chunk, last);
+    while (chunk->first_row > index) --chunk;
+    while (chunk != last && chunk[1].first_row <= index) ++chunk;
+    return *chunk;
   }
 
  private:

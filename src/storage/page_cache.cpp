@@ -114,7 +114,14 @@ size_t PageCache::capacity_bytes() const {
 void PageCache::shrink_to_budget() {
   if (region_bytes_.load() <= capacity_bytes()) return;
   const std::lock_guard lock(mutex_);
+  const size_t before = region_bytes_.load();
   evict_down_to(capacity_bytes());
+  // Arrays that grow leave their old space behind in the heap.
+  displaced_bytes_ += before - std::min(before, region_bytes_.load());
+  if (constexpr size_t kMuchBytes = size_t{16} << 20; displaced_bytes_ >= kMuchBytes) {
+    displaced_bytes_ = 0;
+    io::return_free_memory();
+  }
 }
 
 bool PageCache::has_room_for(size_t page_size) const {
@@ -126,6 +133,7 @@ bool PageCache::has_room_for(size_t page_size) const {
 PageCache::Page* PageCache::allocate(const PageRef& ref) {
   if (!has_room_for(ref.size)) {
     reclaim();
+    if (region_bytes_.load() > capacity_bytes() / 2 && budget_.take_released()) io::return_free_memory();
     const size_t usual_size = regions_.empty() ? kFirstRegionBytes : kRegionBytes;
     const size_t size = round_up(sizeof(Region) + footprint(ref.size), usual_size);
     void* memory =

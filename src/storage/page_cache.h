@@ -127,6 +127,7 @@ class PageCache {
   std::atomic<size_t> region_bytes_{0};
   std::vector<Retired> retired_;
   Region* spare_ = nullptr;
+  size_t displaced_bytes_ = 0;
 };
 
 }  // namespace skerry::storage

@@ -15,8 +15,10 @@ struct PageRef {
   uint64_t offset = 0;
   uint64_t checksum = 0;
   uint32_t size = 0;
-  /// For a column chunk: the total size of the long values that it points to, in KiB rounded up.
-  uint32_t long_value_kib = 0;
+  /// For a column chunk: the row of its leaf at which it starts, and the total size of the long values that
+  /// it points to, in KiB, rounded up and capped.
+  uint16_t first_row = 0;
+  uint16_t long_value_kib = 0;
 
   bool is_null() const { return size == 0; }
   uint64_t extent_size() const { return round_up(size, kPageAlignment); }

@@ -18,6 +18,8 @@ struct LeafChange {
   Key key;
   const Version* version;
   NodeReader::Position position;
+
+  bool is_update() const { return position.is_match && !version->is_deleted(); }
 };
 
 class TreeMerger {
@@ -117,7 +119,10 @@ class TreeMerger {
       std::vector<Key> keys;
       std::vector<Child> entries;
       uint64_t rows = 0;
-      for (size_t bytes = 0; next < children.size() && (bytes < target || keys.size() < 2); ++next) {
+      // No node is left with one child, or very long keys would add a level at each merge.
+      for (size_t bytes = 0;
+           next < children.size() && (bytes < target || keys.size() < 2 || next + 1 == children.size());
+           ++next) {
         bytes += size_of(children[next]);
         rows += children[next].rows;
         keys.push_back(children[next].first_key.view());
@@ -130,20 +135,20 @@ class TreeMerger {
 
   void merge_leaf(NodeSummary summary, const Key* limit, Summaries& merged) {
     Arena arena;
-    const std::string_view page = pages_.cache().copy(summary.ref, arena);
-    const NodeReader leaf(page.data());
+    const NodeReader leaf = read_node(summary.ref, arena);
     changes_.clear();
-    bool only_updates = leaf.columns().size() == row_.size();
+    // A long run of new rows is streamed instead, as are all that are appended to the tree.
+    bool has_run = false;
     for (; const ChangeTree::Entry* entry = change_below(limit); cursor_.next()) {
       const LeafChange change{entry->key(), entry->newest.load(), leaf.find(entry->key())};
       if (change.version->is_deleted() && !change.position.is_match) continue;
-      only_updates &= change.position.is_match && !change.version->is_deleted();
-      if (change.position.index == leaf.count()) break;
+      has_run = change.position.index == leaf.count() && (limit == nullptr || changes_.size() >= kBatchRows);
+      if (has_run) break;
       changes_.push_back(change);
     }
-    if (only_updates && !leaves_.wants_neighbour() && update_chunks(summary.ref, page, arena)) {
+    if (!has_run && !leaves_.wants_neighbour() && (changes_.empty() || can_patch(leaf, summary.ref))) {
       leaves_.flush(false);
-      merged.push_back(std::move(summary));
+      merged.push_back(changes_.empty() ? std::move(summary) : patch_leaf(leaf, summary.ref, arena));
       return;
     }
     rewrite_rows(leaf, arena);
@@ -162,69 +167,102 @@ class TreeMerger {
     if (is_long(value)) pages_.free(long_value_ref(value));
   }
 
-  /// Rewrites only the chunks whose values changed. Does nothing and returns false if the leaf would outgrow
-  /// its limits.
-  bool update_chunks(PageRef& leaf_ref, std::string_view page, Arena& arena) {
-    if (changes_.empty()) return true;
-    const NodeReader leaf(page.data());
-    struct Patch {
-      size_t row;
-      ValueView value;
+  bool can_patch(NodeReader leaf, const PageRef& ref) const {
+    if (row_.empty() || leaf.columns().size() != row_.size()) return false;
+    // Counting a small chunk as more than it is also bounds how many a leaf can gather.
+    constexpr size_t kLeastChunkBytes = 128;
+    size_t stored_bytes = 0;
+    for (const PageRef& chunk : leaf.chunks())
+      stored_bytes += std::max<size_t>(chunk.size, kLeastChunkBytes) + size_t{chunk.long_value_kib} * 1024;
+    size_t kept_rows = leaf.count();
+    size_t new_rows = 0;
+    size_t key_bytes = tree_.shape.key_kind == KeyKind::Bytes ? ref.size - leaf.header().keys_offset : 0;
+    size_t new_bytes = 0;
+    for (const LeafChange& change : changes_) {
+      if (change.version->is_deleted()) {
+        --kept_rows;
+        continue;
+      }
+      new_bytes += change.version->size;
+      new_rows += change.position.is_match ? 0 : 1;
+      key_bytes += change.position.is_match ? 0 : change.key.bytes.size();
+    }
+    return leaves_.is_fit_size(kept_rows + new_rows, key_bytes,
+                               stored_bytes * kept_rows / leaf.count() + new_bytes, kept_rows < leaf.count());
+  }
+
+  /// Rewrites only the chunks that the changes fall in.
+  NodeSummary patch_leaf(NodeReader leaf, const PageRef& ref, Arena& arena) {
+    std::vector<Key> keys;
+    std::string buffer;
+    size_t next = 0;
+    const auto keep_keys_before = [&](size_t end) {
+      for (; next < end; ++next) {
+        const Key key = leaf.key(next, buffer);
+        keys.push_back({key.head, arena.copy(key.bytes)});
+      }
     };
-    struct Edit {
-      size_t column;
-      size_t chunk;
-      std::vector<Patch> patches;
-    };
-    std::vector<Edit> edits;
     std::vector<RowReader> rows;
-    for (const LeafChange& change : changes_) rows.emplace_back(change.version->row());
+    for (const LeafChange& change : changes_) {
+      keep_keys_before(change.position.index);
+      next += change.position.is_match ? 1 : 0;
+      if (!change.version->is_deleted()) keys.push_back(change.key);
+      rows.emplace_back(change.version->is_deleted() ? std::string_view() : change.version->row());
+    }
+    keep_keys_before(leaf.count());
+
+    std::vector<LeafColumn> columns;
+    std::vector<PageRef> chunks;
     for (size_t column = 0; column < row_.size(); ++column) {
-      const LeafColumn& layout = leaf.columns()[column];
-      for (size_t i = 0; i < changes_.size(); ++i) {
-        if ((changes_[i].version->changed & column_bit(column)) == 0) continue;
-        const size_t index = changes_[i].position.index;
-        const size_t chunk = layout.first_chunk + (index >> layout.chunk_shift);
-        if (edits.empty() || edits.back().chunk != chunk) edits.push_back({column, chunk, {}});
-        edits.back().patches.push_back({index & ((size_t{1} << layout.chunk_shift) - 1),
-                                        rows[i].column(column, tree_.shape.defaults[column])});
-      }
+      const size_t first_chunk = chunks.size();
+      const Zone zone = patch_column(leaf, column, rows, chunks, arena);
+      columns.push_back(LeafWriter::describe_column(chunks, first_chunk, keys.size(), zone));
     }
+    write_leaf(buffer, tree_.shape.key_kind, keys, columns, chunks);
+    pages_.free(ref);
+    return {OwnedKey(keys[0]), pages_.write(buffer), keys.size()};
+  }
 
-    std::vector<std::vector<ValueView>> contents(edits.size());
-    size_t long_bytes = 0;
-    for (const PageRef& chunk : leaf.chunks()) long_bytes += size_t{chunk.long_value_kib} * 1024;
-    for (size_t i = 0; i < edits.size(); ++i) {
-      read_chunk(leaf.chunks()[edits[i].chunk], contents[i], arena);
-      size_t bytes = 0;
-      for (const ValueView value : contents[i]) bytes += string_size(value);
-      for (const auto& [row, value] : edits[i].patches) {
-        const bool will_be_long = string_size(value) > kLongestInlineBytes;
-        bytes += (will_be_long ? sizeof(PageRef) : string_size(value)) - string_size(contents[i][row]);
-        if (will_be_long) long_bytes += string_size(value);
-        if (is_long(contents[i][row])) long_bytes -= long_value_ref(contents[i][row]).size;
+  Zone patch_column(NodeReader leaf, size_t column, std::span<RowReader> rows, std::vector<PageRef>& chunks,
+                    Arena& arena) {
+    const auto alters = [&](const LeafChange& change) {
+      return !change.is_update() || (change.version->changed & column_bit(column)) != 0;
+    };
+    const std::span<const PageRef> old_chunks = leaf.chunks_of(column);
+    Zone zone = leaf.columns()[column].zone();
+    size_t next_change = 0;
+    size_t rows_so_far = 0;
+    for (size_t c = 0; c < old_chunks.size(); ++c) {
+      const PageRef& old = old_chunks[c];
+      const size_t end = c + 1 < old_chunks.size() ? old_chunks[c + 1].first_row : leaf.count();
+      const size_t first_change = next_change;
+      while (next_change < changes_.size() &&
+             (changes_[next_change].position.index < end || end == leaf.count()))
+        ++next_change;
+      if (std::ranges::none_of(std::span(changes_).subspan(first_change, next_change - first_change),
+                               alters)) {
+        chunks.emplace_back(old).first_row = static_cast<uint16_t>(rows_so_far);
+        rows_so_far += end - old.first_row;
+        continue;
       }
-      if (bytes > 2 * kChunkBytes) return false;
-    }
-    if (long_bytes > 2 * leaves_.leaf_bytes() && leaf.count() > 1) return false;
-
-    // The page is our own copy, so it is patched where it lies.
-    for (size_t i = 0; i < edits.size(); ++i) {
-      auto& column = const_cast<LeafColumn&>(leaf.columns()[edits[i].column]);
-      Zone zone = column.zone();
-      for (const auto& [row, value] : edits[i].patches) {
-        discard(contents[i][row]);
-        contents[i][row] = leaves_.place(value, arena);
-        zone.include({&contents[i][row], 1});
+      const ChunkReader chunk(pages_.cache().copy(old, arena).data());
+      patched_.clear();
+      size_t next = 0;
+      for (size_t i = first_change; i < next_change; ++i) {
+        const LeafChange& change = changes_[i];
+        if (!alters(change)) continue;
+        while (old.first_row + next < change.position.index) patched_.push_back(chunk.value(next++, arena));
+        if (change.position.is_match) discard(chunk.value(next++, arena));
+        if (change.version->is_deleted()) continue;
+        patched_.push_back(leaves_.place(rows[i].column(column, tree_.shape.defaults[column]), arena));
+        zone.include({&patched_.back(), 1});
       }
-      column = {column.first_chunk, column.chunk_shift, zone.type, 0, zone.smallest, zone.largest};
-      auto& chunk = const_cast<PageRef&>(leaf.chunks()[edits[i].chunk]);
-      pages_.free(chunk);
-      chunk = leaves_.write_chunk(contents[i]);
+      while (next < chunk.rows()) patched_.push_back(chunk.value(next++, arena));
+      pages_.free(old);
+      leaves_.write_chunks(patched_, rows_so_far, chunks);
+      rows_so_far += patched_.size();
     }
-    pages_.free(leaf_ref);
-    leaf_ref = pages_.write(page);
-    return true;
+    return zone;
   }
 
   void rewrite_rows(NodeReader leaf, Arena& arena) {
@@ -236,8 +274,7 @@ class TreeMerger {
         while (values.size() < leaf.count())
           values.push_back(leaves_.place(tree_.shape.defaults[column], arena));
       } else {
-        size_t chunk = leaf.columns()[column].first_chunk;
-        while (values.size() < leaf.count()) read_chunk(leaf.chunks()[chunk++], values, arena);
+        for (const PageRef& chunk : leaf.chunks_of(column)) read_chunk(chunk, values, arena);
       }
     }
     const auto load_old_row = [&](size_t index) {
@@ -290,6 +327,7 @@ class TreeMerger {
   ChangeTree::Cursor cursor_{};
   std::vector<LeafChange> changes_;
   std::vector<std::vector<ValueView>> old_columns_;
+  std::vector<ValueView> patched_;
   std::vector<ValueView> row_;
 };
 

@@ -54,6 +54,7 @@ PageRef move_page(uint64_t boundary, const PageRef& ref, PageRole role, PageWrit
       ref.offset + ref.size > boundary && pages.space().has_room_below(ref.offset, ref.extent_size());
   if (!must_move && !gains) return ref;
   PageRef moved = pages.write(role == PageRole::Opaque ? pages.cache().copy(ref, arena) : page);
+  moved.first_row = ref.first_row;
   moved.long_value_kib = ref.long_value_kib;
   pages.free(ref);
   return moved;

@@ -8,6 +8,14 @@
 namespace skerry::storage {
 namespace {
 
+/// One value of a stored row, with its bytes still in the page. Needs an EpochGuard.
+ValueView leaf_value(NodeReader leaf, size_t index, size_t column, ValueView absent, PageCache& cache,
+                     Arena& arena) {
+  if (column >= leaf.columns().size()) return absent;
+  const PageRef& chunk = leaf.chunk_at(column, index);
+  return ChunkReader(cache.get(chunk)).value(index - chunk.first_row, arena);
+}
+
 /// Walks the changes of all layers in key order. For each key, the newest layer with a visible version wins.
 class LayerCursor {
  public:
@@ -223,12 +231,12 @@ void TreeScanner::for_each_patch(const uint32_t* selection, size_t count, const 
 /// Returns whether there may be long values.
 bool TreeScanner::read_range(NodeReader node, size_t column, size_t first, size_t count, Vector& out,
                              Arena& arena) const {
-  const LeafColumn& layout = node.columns()[column];
   bool has_long_values = false;
+  const PageRef* next = &node.chunk_at(column, first);
   for (size_t done = 0; done < count;) {
-    const PageRef& ref = node.chunks()[layout.first_chunk + ((first + done) >> layout.chunk_shift)];
+    const PageRef& ref = *next++;
     const ChunkReader chunk(tree_->cache->get(ref));
-    const size_t start = (first + done) & ((size_t{1} << layout.chunk_shift) - 1);
+    const size_t start = first + done - ref.first_row;
     const size_t taken = std::min(count - done, chunk.rows() - start);
     if (done == 0) out.start_as(chunk.layout(), count);
     chunk.read(start, taken, out, done, count, arena);

@@ -11,15 +11,6 @@
 
 namespace skerry::storage {
 
-/// One value of a stored row, with its bytes still in the page. Needs an EpochGuard.
-inline ValueView leaf_value(NodeReader leaf, size_t index, size_t column, ValueView absent, PageCache& cache,
-                            Arena& arena) {
-  if (column >= leaf.columns().size()) return absent;
-  const LeafColumn& layout = leaf.columns()[column];
-  const ChunkReader chunk(cache.get(leaf.chunks()[layout.first_chunk + (index >> layout.chunk_shift)]));
-  return chunk.value(index & ((size_t{1} << layout.chunk_shift) - 1), arena);
-}
-
 /// Reads a key range in batches. A batch is part of one leaf with the changes patched in, and its columns are
 /// decoded only on request. Between calls the scanner holds a key and no page.
 class TreeScanner {

@@ -48,6 +48,9 @@ struct ControlBlock {
   alignas(64) SharedLock write_lock;
   std::atomic<storage::LogPosition> appended;
   std::atomic<storage::LogPosition> synced;
+  /// They differ while a background thread wants or has the write lock.
+  std::atomic<uint32_t> early_seals_begun;
+  std::atomic<uint32_t> early_seals_ended;
   /// How much of each log region has been written at least once. Under the write lock.
   std::array<uint64_t, 2> allocated_log_bytes;
 

@@ -6,6 +6,13 @@ namespace skerry::txn {
 
 using storage::LogPosition;
 
+namespace {
+
+constexpr std::chrono::milliseconds kBackgroundWait{20};
+constexpr std::chrono::milliseconds kEarlySealWait{250};
+
+}  // namespace
+
 void Engine::check_not_failed() {
   if (control()->has_failed.load() != 0) [[unlikely]] {
     fail(ErrorCode::Io, "{} refuses writes after an I/O failure, until every process has closed it",
@@ -24,7 +31,13 @@ void Engine::fatal_if_it_fails(const Step& step) {
 }
 
 void Engine::lock_for_writing(std::chrono::milliseconds timeout) {
-  if (!control_->lock(control()->write_lock, timeout)) fail(ErrorCode::Busy, "database is locked");
+  const uint32_t seals_before = control()->early_seals_ended.load();
+  if (!control_->lock(control()->write_lock, timeout)) {
+    // The background holds the lock only for a moment, which is no reason to refuse anyone.
+    const bool was_maintenance = control()->early_seals_begun.load() != seals_before;
+    if (!was_maintenance || !control_->lock(control()->write_lock, kEarlySealWait))
+      fail(ErrorCode::Busy, "database is locked");
+  }
   try {
     // The previous holder died while committing by a header switch, which may have happened.
     if (control()->header_switch.load() == HeaderSwitch::DirectCommit)
@@ -101,9 +114,9 @@ void Engine::sync_through(LogPosition position) {
   raise_to(control()->visible, covered);
 }
 
-SharedLock& Engine::take_checkpointer_role() {
+SharedLock& Engine::take_checkpointer_role(std::optional<std::chrono::milliseconds> timeout) {
   SharedLock& role = control()->checkpointer_role;
-  control_->lock(role, std::nullopt);
+  if (!control_->lock(role, timeout)) fail(ErrorCode::Busy, "database is locked");
   try {
     check_not_failed();
     if (control()->header_switch.load() != HeaderSwitch::None) finish_interrupted_switch();
@@ -139,9 +152,9 @@ storage::CheckpointWriter Engine::start_checkpoint(const State& state) {
           control_->oldest_mark(state.checkpoint->header.number)};
 }
 
-void Engine::merge_frozen_generation() {
+void Engine::merge_frozen_generation(std::optional<std::chrono::milliseconds> timeout) {
   if (!replica_->catch_up().has_frozen) return;
-  const HeldLock role(take_checkpointer_role());
+  const HeldLock role(take_checkpointer_role(timeout));
   const Replica::Latest latest = replica_->catch_up();
   if (!latest.has_frozen) return;
   storage::CheckpointWriter writer = start_checkpoint(*latest.state);
@@ -157,18 +170,24 @@ void Engine::merge_frozen_generation() {
   writer.evict_replaced_pages();
 }
 
+void Engine::seal_early() {
+  const std::unique_ptr<Control, void (*)(Control*)> ending(
+      &control(), [](Control* shared) { ++(*shared)->early_seals_ended; });
+  ++control()->early_seals_begun;
+  lock_for_writing(kBackgroundWait);
+  const HeldLock lock(control()->write_lock);
+  const Replica::Latest latest = replica_->catch_up();
+  if (!latest.has_frozen && latest.state->generations[0]->is_costly()) seal();
+}
+
+// Whoever keeps the checkpointer's role from us merges the frozen generation anyway.
 void Engine::maintain() noexcept {
   if (!is_writable()) return;
   try {
-    merge_frozen_generation();
+    merge_frozen_generation(kBackgroundWait);
     if (!wants_early_seal_.exchange(false)) return;
-    {
-      lock_for_writing(std::chrono::milliseconds(20));
-      const HeldLock lock(control()->write_lock);
-      const Replica::Latest latest = replica_->catch_up();
-      if (!latest.has_frozen && latest.state->generations[0]->is_costly()) seal();
-    }
-    merge_frozen_generation();
+    seal_early();
+    merge_frozen_generation(kBackgroundWait);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a writer who needs the room tries, and
                                      // reports
   }

@@ -92,6 +92,7 @@ class Engine {
   void join();
   void recover(const storage::FoundHeader& found);
   void close_as_last_user();
+  void compact();
 
   void check_not_failed();
   template <typename Step>
@@ -101,11 +102,13 @@ class Engine {
   void sync_through(storage::LogPosition position);
   void seal();
 
-  SharedLock& take_checkpointer_role();
+  SharedLock& take_checkpointer_role(std::optional<std::chrono::milliseconds> timeout = std::nullopt);
   void finish_interrupted_switch();
   void switch_header(std::shared_ptr<const storage::Checkpoint> checkpoint, HeaderSwitch kind);
   storage::CheckpointWriter start_checkpoint(const State& state);
-  void merge_frozen_generation();
+  void merge_frozen_generation(std::optional<std::chrono::milliseconds> timeout = std::nullopt);
+  /// Seals a generation before it is full, because scans are spending too long on it.
+  void seal_early();
   void maintain() noexcept;
 
   uint32_t fork_depth_;

@@ -104,7 +104,6 @@ void Engine::recover(const storage::FoundHeader& found) {
   // After a process crash the header and the records may be in the system's cache alone. A log that is there
   // at all shows a crash.
   if (is_writable() && (!found.slots_agree || log_->size() != 0)) storage::write_header(*file_, found.header);
-  if (end != storage::start_of_generation(found.header.log_generation)) log_->sync();
   control_->publish(found.header);
   control()->appended.store(end);
   control()->synced.store(end);
@@ -124,19 +123,27 @@ Engine::~Engine() {
   }
 }
 
+void Engine::compact() {
+  // Each pass makes room for the next, since the space that a pass frees is usable only after it.
+  constexpr int kPasses = 3;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    const uint64_t size_before = file_->size();
+    DirectCommit compaction(*this);
+    if (!compaction.writer().compact()) return;
+    compaction.commit(false, true);
+    if (pass > 0 && file_->size() >= size_before) return;
+  }
+}
+
 void Engine::close_as_last_user() {
   if (is_writable()) {
     lock_for_writing(std::chrono::milliseconds(0));
     checkpoint(true);
-    // Each pass makes room for the next, since the space that a pass frees is usable only after it.
-    constexpr int kCompactionPasses = 3;
-    for (int pass = 0; pass < kCompactionPasses && control()->checkpoint.load() != first_checkpoint_;
-         ++pass) {
-      const uint64_t size_before = file_->size();
-      DirectCommit compaction(*this);
-      if (!compaction.writer().compact()) break;
-      compaction.commit(false, true);
-      if (pass > 0 && file_->size() >= size_before) break;
+    try {
+      if (control()->checkpoint.load() != first_checkpoint_) compact();
+    } catch (const Error&) {
+      // The file is whole without it, unless its header is in doubt.
+      check_not_failed();
     }
   }
   // The name may by now belong to another database.

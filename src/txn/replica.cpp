@@ -37,6 +37,11 @@ LogPosition Replica::recover(const storage::Header& header) {
   if (storage::LogReader(log_, header.salt, limit).was_synced_past(cursor_.position)) {
     fail_damaged_log(cache_.file_name(), cursor_.position);
   }
+  // After a failed sync the system may hold records that it will never write, so they are written again.
+  const LogPosition start = start_of_generation(header.log_generation);
+  if (generation_of(cursor_.position) > header.log_generation) storage::rewrite_log(log_, start, seal_end_);
+  storage::rewrite_log(log_, start_of_generation(generation_of(cursor_.position)), cursor_.position);
+  if (cursor_.position != start) log_.sync();
   return cursor_.position;
 }
 
@@ -111,6 +116,7 @@ void Replica::apply(const storage::LogRecord& record) {
   bool is_full = false;
   if (record.is_seal()) {
     after_frozen_.log_generation = generation_of(record.after.position);
+    seal_end_ = cursor_.position + storage::kLogRecordHeaderBytes;
     after_frozen_.log_link = record.after.link;
     after_frozen_.last_commit = last_commit_.load();
   } else {

@@ -35,7 +35,8 @@ class Replica {
   Replica(Control& control, io::File& log, storage::PageCache& cache, MemoryBudget& budget,
           std::function<void()> on_costly_changes);
 
-  /// For the first opener: replays all whole records after `header`, and returns where the log ends.
+  /// For the first opener: replays all whole records after `header`, makes them durable, and returns where
+  /// the log ends.
   storage::LogPosition recover(const storage::Header& header);
 
   /// Takes a snapshot of all commits up to `horizon`, and marks it in `slot`, which must be unmarked. Takes
@@ -111,6 +112,7 @@ class Replica {
   std::vector<std::shared_ptr<const State>> replaced_;
   storage::LogCursor cursor_;
   storage::Header after_frozen_;
+  storage::LogPosition seal_end_ = 0;
 };
 
 }  // namespace skerry::txn

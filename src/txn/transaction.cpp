@@ -56,7 +56,8 @@ void Transaction::share_with(Lease& lease) {
   if (!is_writing_) return;
   lease.writes = writes_;
   if (direct_) lease.private_trees = direct_->writer().trees();
-  lease.rollback_count = direct_rollback_count_;
+  if (direct_ && !are_private_pages_lost_) are_private_pages_lost_ = std::make_shared<bool>(false);
+  lease.are_pages_lost = are_private_pages_lost_;
   try {
     settle_base();
   } catch (...) {
@@ -75,6 +76,8 @@ void Transaction::lock() {
     if (!has_snapshot_) {
       take_snapshot(engine_->control()->appended);
     } else if (replica.catch_up(); replica.last_commit() > snapshot_.position) {
+      // A retry must be able to see that commit, even if its process died before syncing it.
+      engine_->make_visible(replica.last_commit());
       fail(ErrorCode::BusySnapshot,
            "database is locked: another connection has written since this transaction read");
     }
@@ -114,9 +117,13 @@ void Transaction::commit() {
 
 void Transaction::rollback() noexcept {
   if (engine_->is_inherited()) return;
-  if (direct_) ++direct_rollback_count_;
+  lose_private_pages();
   if (is_writing_) rowid_ceilings_.clear();
   finish();
+}
+
+void Transaction::lose_private_pages() noexcept {
+  if (const auto flag = std::exchange(are_private_pages_lost_, nullptr)) *flag = true;
 }
 
 void Transaction::finish() noexcept {
@@ -126,6 +133,7 @@ void Transaction::finish() noexcept {
     is_writing_ = false;
     if (constexpr size_t kFewEntries = 4096; undo_.capacity() > kFewEntries) undo_ = decltype(undo_)();
     direct_.reset();
+    are_private_pages_lost_.reset();
     engine_->unlock_for_writing();
     if (writes_.use_count() == 1) {
       writes_->clear();
@@ -147,7 +155,7 @@ void Transaction::roll_back_to_savepoint(size_t depth) {
     direct_->writer().roll_back_to(std::move(before->trees));
     rest_on_private_trees();
     // Only a cursor opened since the savepoint can be on the lost pages, and none opens within a statement.
-    if (!is_in_statement_) ++direct_rollback_count_;
+    if (!is_in_statement_) lose_private_pages();
   }
   for (; undo_.size() > savepoints_[depth].undo_size; undo_.pop_back()) {
     if (undo_.back() != nullptr) storage::ChangeSet::undo(*undo_.back());
@@ -173,6 +181,7 @@ void Transaction::rest_on_private_trees() {
 }
 
 void Transaction::spill() {
+  if (engine_->is_inherited()) fail_inherited();
   auto fresh = std::make_shared<storage::ChangeSet>(engine_->budget());
   if (!direct_) direct_ = std::make_unique<Engine::DirectCommit>(*engine_);
   rest_on_private_trees();

@@ -17,7 +17,8 @@ struct Lease {
   std::shared_ptr<const void> state;
   std::shared_ptr<const void> writes;
   std::shared_ptr<const void> private_trees;
-  uint64_t rollback_count = 0;
+  /// Set by a rollback that frees the pages of `private_trees`.
+  std::shared_ptr<const bool> are_pages_lost;
 };
 
 /// One connection's successive transactions on one database file. Used by one thread at a time.
@@ -77,7 +78,7 @@ class Transaction {
   }
   /// Throws if a rollback has taken away the pages that the lease reads.
   void check_lease(const Lease& lease) const {
-    if (lease.private_trees && lease.rollback_count != direct_rollback_count_) [[unlikely]] {
+    if (lease.are_pages_lost && *lease.are_pages_lost) [[unlikely]] {
       fail_rolled_back();
     }
   }
@@ -193,6 +194,7 @@ class Transaction {
   [[noreturn]] static void fail_rolled_back();
   void share_with(Lease& lease);
   void lock();
+  void lose_private_pages() noexcept;
   void finish() noexcept;
   void rest_on_private_trees();
   void consider_spilling();
@@ -215,7 +217,7 @@ class Transaction {
   size_t spill_check_bytes_ = 0;
   std::unique_ptr<Engine::DirectCommit> direct_;
   std::vector<Savepoint> savepoints_;
-  uint64_t direct_rollback_count_ = 0;
+  std::shared_ptr<bool> are_private_pages_lost_;
 
   std::vector<RowidCeiling> rowid_ceilings_;
   storage::LogPosition ceilings_valid_at_ = 0;
