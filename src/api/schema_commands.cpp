@@ -148,6 +148,18 @@ class SchemaChange {
   catalog::SchemaEditor editor_;
 };
 
+/// Replacing the trees makes every connection reload the schema, so a small table is emptied row by row.
+bool try_emptying(Session& session, const plan::Program& program, int64_t& changes) {
+  constexpr uint64_t kFewestRows = 2000;
+  const storage::TreeView tree = session.transaction.view().tree(program.emptied_table()->tree);
+  if (tree.rows_at_most() < kFewestRows) return false;
+  changes = static_cast<int64_t>(storage::count_rows(tree));
+  catalog::SchemaEditor editor(session.transaction, *program.schema());
+  editor.empty_table(*program.emptied_table());
+  session.adopt_schema(editor.schema());
+  return true;
+}
+
 }  // namespace
 
 plan::Environment environment_of(Session& session, exec::Context& context,
@@ -162,6 +174,7 @@ void run_mutation(Session& session, plan::Program& program, int64_t& changes) {
   writes.deferred_violations = session.deferred_violations;
   writes.failure = sql::OnConflict::Abort;
   writes.cascade_depth = 0;
+  if (program.emptied_table() != nullptr && try_emptying(session, program, changes)) return;
   try {
     program.mutation().run(changes);
   } catch (...) {

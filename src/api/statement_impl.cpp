@@ -195,8 +195,18 @@ void StatementImpl::run_command() {
     session.run_write(
         lease_.view, [&] { change_schema(session, context_, statement); },
         [] { return sql::OnConflict::Abort; });
+  } else {
+    // ANALYZE and REINDEX have nothing to do, since statistics and indexes are always current.
+    const auto* analyze = std::get_if<sql::Analyze>(&statement);
+    const sql::Name& name =
+        (analyze != nullptr ? analyze->target : std::get<sql::Reindex>(statement).target).name;
+    if (!name || same_name(name.text, "main") || (analyze == nullptr && find_collation(name.text))) return;
+    session.transaction.glance(lease_, [&] {
+      const catalog::Schema& schema = *session.schema_in(lease_.view);
+      if (schema.find_entry(name.text) != nullptr || schema.find_table(name.text) != nullptr) return;
+      fail_at(name.offset, ErrorCode::Sql, "no such table or index: {}", name.text);
+    });
   }
-  // ANALYZE and REINDEX have nothing to do: statistics and indexes are always current.
 }
 
 void StatementImpl::show(std::vector<Value> values) {

@@ -40,8 +40,11 @@ TreeId SchemaEditor::create_tree(const storage::TreeShape& shape) {
 }
 
 void SchemaEditor::add(Entry entry) {
-  entry.rowid =
-      transaction_.largest_rowid(TreeId::Catalog, transaction_.view().tree(TreeId::Catalog)).value_or(0) + 1;
+  if (entry.rowid == 0) {
+    entry.rowid =
+        transaction_.largest_rowid(TreeId::Catalog, transaction_.view().tree(TreeId::Catalog)).value_or(0) +
+        1;
+  }
   transaction_.put(TreeId::Catalog, Key::of_rowid(entry.rowid), entry.to_row());
   schema_->add(std::move(entry));
 }
@@ -74,6 +77,17 @@ const Index& SchemaEditor::create_index(const sql::CreateIndex& definition, cons
 
 void SchemaEditor::create_view(const sql::CreateView& definition) {
   add({0, "view", definition.name.name.text, definition.name.name.text, {}, definition.sql});
+}
+
+void SchemaEditor::empty_table(const Table& table) {
+  std::vector<Entry> entries{*schema_->find_entry(table.name)};
+  for (const Index& index : table.indexes) entries.push_back(*schema_->find_entry(index.name));
+  const storage::TreeShape shape = table.shape();
+  drop(entries[0].name);
+  for (Entry& entry : entries) {
+    entry.tree = create_tree(entry.type == "table" ? shape : kIndexShape);
+    add(std::move(entry));
+  }
 }
 
 void SchemaEditor::drop(std::string_view name) {

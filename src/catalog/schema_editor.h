@@ -19,6 +19,8 @@ class SchemaEditor {
   const Table& create_table(std::string_view sql);
   const Index& create_index(const sql::CreateIndex& definition, const Table& table);
   void create_view(const sql::CreateView& definition);
+  /// Gives the table and its indexes new, empty trees.
+  void empty_table(const Table& table);
   /// With a table go its indexes.
   void drop(std::string_view name);
 

@@ -78,14 +78,6 @@ class IndexLoader {
   bool has_flushed_ = false;
 };
 
-uint64_t count_rows(const storage::TreeView& tree) {
-  storage::TreeScanner scanner;
-  scanner.open(tree, false);
-  uint64_t rows = 0;
-  while (const size_t size = scanner.next(kBatchRows)) rows += size;
-  return rows;
-}
-
 template <typename Report>
 void check_table(const storage::View& view, const catalog::Table& table, const Report& report) {
   std::vector<storage::TreeView> indexes;
@@ -114,7 +106,8 @@ void check_table(const storage::View& view, const catalog::Table& table, const R
     }
   });
   for (size_t i = 0; i < indexes.size(); ++i) {
-    if (count_rows(indexes[i]) != rows) report("wrong # of entries in index " + table.indexes[i].name);
+    if (storage::count_rows(indexes[i]) != rows)
+      report("wrong # of entries in index " + table.indexes[i].name);
   }
 }
 

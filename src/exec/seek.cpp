@@ -207,8 +207,9 @@ class RowidFinder {
 class SeekMatcher final : public Matcher {
  public:
   SeekMatcher(Context& context, const catalog::Table& table, std::span<const size_t> positions,
-              std::vector<Seek> seeks)
+              std::vector<Seek> seeks, bool in_rowid_order)
       : context_(context),
+        sorts_(in_rowid_order || seeks.size() > 1),
         tree_id_(table.tree),
         columns_(table, positions),
         bytes_(context),
@@ -240,7 +241,7 @@ class SeekMatcher final : public Matcher {
 
   size_t next(size_t limit, uint32_t* input_positions) override {
     for (;;) {
-      if (fetched_ == found_ && !(finders_.size() == 1 ? find(limit) : find_union())) return 0;
+      if (fetched_ == found_ && !(sorts_ ? find_union() : find(limit))) return 0;
       const std::span<const int64_t> rowids(&rowids_[fetched_], std::min(limit, found_ - fetched_));
       const uint32_t* owners = &owners_[fetched_];
       uint32_t* found_at = found_at_.reserve(rowids.size());
@@ -286,8 +287,7 @@ class SeekMatcher final : public Matcher {
           make_room(found_ + kStep);
           count = finder.next(kStep, &rowids_[found_], &owners_[found_]);
           if (found_ > kBatchRows) release_after_run(context_);
-          reservation_.require(rowids_.capacity() * (sizeof(int64_t) + sizeof(uint32_t)),
-                               "a search of several indexes");
+          reservation_.require(rowids_.capacity() * (sizeof(int64_t) + sizeof(uint32_t)), "an index search");
         }
       }
       const auto found = std::span(rowids_).first(found_);
@@ -304,6 +304,7 @@ class SeekMatcher final : public Matcher {
   }
 
   Context& context_;
+  bool sorts_;
   storage::TreeId tree_id_;
   storage::TreeView tree_;
   TableColumns columns_;
@@ -375,8 +376,8 @@ class RowLookup final : public Operator {
 }  // namespace
 
 MatcherPtr make_seek_matcher(Context& context, const catalog::Table& table, std::span<const size_t> positions,
-                             std::vector<Seek> seeks) {
-  return std::make_unique<SeekMatcher>(context, table, positions, std::move(seeks));
+                             std::vector<Seek> seeks, bool in_rowid_order) {
+  return std::make_unique<SeekMatcher>(context, table, positions, std::move(seeks), in_rowid_order);
 }
 
 Stream make_row_lookup(Context& context, const catalog::Table& table, std::span<const size_t> positions,

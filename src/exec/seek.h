@@ -27,9 +27,10 @@ struct Seek {
   bool reverse = false;
 };
 
-/// With several seeks, matches each row that any of them finds, once and in row id order.
+/// With several seeks, or with `in_rowid_order`, matches each row that any seek finds, once and in row id
+/// order.
 MatcherPtr make_seek_matcher(Context& context, const catalog::Table& table, std::span<const size_t> positions,
-                             std::vector<Seek> seeks);
+                             std::vector<Seek> seeks, bool in_rowid_order);
 
 /// The at most one row that single values of the row id or of a whole unique key find.
 Stream make_row_lookup(Context& context, const catalog::Table& table, std::span<const size_t> positions,

@@ -235,6 +235,7 @@ class ConcatAccumulator final : public catalog::Accumulator {
   void resize(size_t groups) override { texts_.resize(groups); }
   void clear() override {
     texts_.clear();
+    if (texts_.capacity() > kBatchRows) texts_.shrink_to_fit();
     held_bytes_ = 0;
   }
 

@@ -23,9 +23,9 @@ constexpr Needs kFirstRelation{0, true};
 
 void find_constraints(const ExprPtr& condition, size_t relation, std::span<const Relation> relations,
                       std::vector<Constraint>& found) {
-  if (condition->is_volatile) return;
+  if (condition->is_volatile || condition->shuns_indexes) return;
   const auto add = [&](const Expr& column, Kind kind, bool is_inclusive, ExprPtr value, Needs needs) {
-    if (column.op != Op::Column || !relations[relation].has(column.id) ||
+    if (column.op != Op::Column || column.shuns_indexes || !relations[relation].has(column.id) ||
         (needs.relations >> relation & 1U) != 0)
       return;
     found.push_back({kind, column.id - relations[relation].first_id, condition->operand_collation,
@@ -157,7 +157,9 @@ std::optional<bool> direction_for(const SeekPlan& seek, const Relation& relation
     for (size_t i = 0; i < seek.equalities.size(); ++i)
       is_constant |= is_fixed(i) && key.matches(i, position, item.expr->collation);
     if (is_constant) continue;
-    while (is_fixed(next)) ++next;
+    for (; is_fixed(next); ++next) {
+      if (key.is_rowid(next)) return reverse.value_or(false);
+    }
     const bool is_reversed = item.is_descending != key.is_descending(next);
     if (!key.matches(next, position, item.expr->collation) || reverse.value_or(is_reversed) != is_reversed ||
         (item.nulls_first == item.is_descending && !key.is_rowid(next))) {
@@ -229,7 +231,8 @@ Access cheapest_access(const Relation& relation, const Constraints& constraints,
       united.cost += part.seeks[0].is_unbounded() ? INFINITY : part.cost;
       united.seeks.push_back(std::move(part.seeks[0]));
     }
-    if (united.cost < best.cost) best = std::move(united);
+    if (united.cost < best.cost || (best.seeks[0].is_unbounded() && !std::isinf(united.cost)))
+      best = std::move(united);
   }
   return best;
 }

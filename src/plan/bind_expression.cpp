@@ -180,7 +180,10 @@ ExprPtr Binder::bind_unary(const sql::Expr& expr, Scope& scope) {
     case Kind::Negate:
       return make_arithmetic(Arithmetic::Subtract, make_constant(0), std::move(operand));
     case Kind::Plus:
-      return changed_copy(*operand, [](Expr& copy) { copy.affinity = Affinity::None; });
+      return changed_copy(*operand, [](Expr& copy) {
+        copy.affinity = Affinity::None;
+        copy.shuns_indexes = true;
+      });
     case Kind::Collate:
       return changed_copy(*operand, [&](Expr& copy) {
         copy.collation = catalog::collation_named(expr.text, expr.offset);
@@ -379,11 +382,15 @@ ExprPtr Binder::bind_aggregate(const sql::Expr& expr, const catalog::AggregateFu
   }
   if (query == nullptr) fail_at(expr.offset, ErrorCode::Sql, "misuse of aggregate function {}()", expr.text);
 
+  if (function == nullptr && aggregate.filter) {
+    aggregate.function = functions_.find_aggregate("count", 1);
+    aggregate.arguments.push_back(make_constant(1));
+  }
   aggregate.collation = first_collation(aggregate.arguments);
   const ExprPtr inherited = make_expr(Op::Call, aggregate.arguments);
   const auto same = [](const ExprPtr& a, const ExprPtr& b) { return a && b ? same_expr(*a, *b) : a == b; };
   auto known = std::ranges::find_if(query->aggregates, [&](const Aggregate& other) {
-    return other.function == function && other.is_distinct == aggregate.is_distinct &&
+    return other.function == aggregate.function && other.is_distinct == aggregate.is_distinct &&
            other.collation == aggregate.collation && same(other.filter, aggregate.filter) &&
            std::ranges::equal(other.arguments, aggregate.arguments, same);
   });

@@ -281,6 +281,7 @@ QueryPtr Binder::bind_core(const sql::SelectCore& core, const sql::Select* whole
 
   scope.aggregating = nullptr;
   if (core.where) split_conjuncts(bind(*core.where, scope), query->where);
+  scope.aggregating = query.get();
   for (const sql::ExprPtr& term : core.group_by) {
     query->group_by.push_back(bind_term(*term, query->group_by.size() + 1, "GROUP BY", *query, scope));
     if (query->group_by.back()->has_aggregate) {

@@ -73,6 +73,8 @@ struct Expr {
   Affinity affinity = Affinity::None;
   Collation collation = Collation::Binary;
   CollationSource collation_source = CollationSource::None;
+  /// Under a unary plus, which is SQLite's way to keep a term from choosing an index.
+  bool shuns_indexes = false;
 
   // Over the whole tree, apart from the insides of subqueries.
   bool has_columns = false;
@@ -134,6 +136,9 @@ struct Relation {
   Exprs on{};
   const catalog::Index* forced_index = nullptr;
   bool forbids_indexes = false;
+  /// The target of UPDATE or DELETE. Its rows come in row id order whatever the plan, since conflicts show
+  /// the order.
+  bool is_written = false;
 
   bool has(ColumnId id) const { return id - first_id < column_count; }
 };

@@ -176,8 +176,8 @@ Pipe Builder::read_relation(Joins& joins, const JoinStep& step, const ColumnSet&
                 std::move(ids)),
         rest, needed);
   }
-  exec::MatcherPtr owned_matcher =
-      exec::make_seek_matcher(context_, *relation.table, positions, build_seeks(access, {}));
+  exec::MatcherPtr owned_matcher = exec::make_seek_matcher(context_, *relation.table, positions,
+                                                           build_seeks(access, {}), relation.is_written);
   exec::Matcher& matcher = *owned_matcher;
   Pipe sought =
       filter(as_pipe(exec::make_lone_match(std::move(owned_matcher)), std::move(ids)), rest, needed);
@@ -245,7 +245,7 @@ Pipe Builder::join(Joins& joins, size_t step_index, Pipe input, const ColumnSet&
   } else {
     explain([&] { return describe_access(step.access, relation) + (relation.is_left ? " LEFT-JOIN" : ""); });
     matcher = exec::make_seek_matcher(context_, *relation.table, positions_of(matched_ids, relation),
-                                      build_seeks(step.access, input.columns));
+                                      build_seeks(step.access, input.columns), false);
   }
   const Bindings passed = input.columns.only(needed);
   std::vector<ColumnId> ids = passed.ids();

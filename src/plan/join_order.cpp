@@ -80,8 +80,9 @@ class JoinPlanner {
         if (plan_.is_ordered) best = ordered;
       }
     }
+    postpone_subqueries(best.steps);
     RelationSet placed = 0;
-    for (const auto& [r, is_hashed] : best.steps) {
+    for (const auto& [r, is_hashed, rows_after] : best.steps) {
       add_step(r, placed, is_hashed,
                placed == 0 && plan_.is_ordered ? *first_access : access_for(r, placed, is_hashed));
       placed |= only(r);
@@ -112,11 +113,16 @@ class JoinPlanner {
     double cost;
     bool is_hashed;
   };
+  struct Choice {
+    size_t relation;
+    bool is_hashed;
+    double rows_after;
+  };
   struct Candidate {
     RelationSet placed = 0;
     double rows = 1;
     double cost = 0;
-    std::vector<std::pair<size_t, bool>> steps{};
+    std::vector<Choice> steps{};
   };
 
   /// Whether the term may decide which rows of `r` are read.
@@ -163,7 +169,9 @@ class JoinPlanner {
 
   std::optional<double> distinct_values(const Expr& expr) {
     for (const Relation& relation : relations_) {
-      if (expr.op == Op::Column && relation.has(expr.id) && relation.table != nullptr) {
+      // Sampling pays only where there is a choice of order.
+      if (expr.op == Op::Column && relation.has(expr.id) && relation.table != nullptr &&
+          (relations_.size() > 1 || !goal_.order.empty())) {
         return statistics_.distinct_values(*relation.table, expr.id - relation.first_id);
       }
     }
@@ -257,7 +265,7 @@ class JoinPlanner {
     }
     after.rows = std::max(after.rows, relations_[r].is_left ? before.rows : 1);
     after.cost += after.rows * kJoinedRowCost;
-    after.steps.emplace_back(r, method.is_hashed);
+    after.steps.push_back({r, method.is_hashed, after.rows});
     return after;
   }
 
@@ -301,6 +309,24 @@ class JoinPlanner {
         return r;
     }
     return std::nullopt;
+  }
+
+  /// A correlated EXISTS costs far more than a join for each row, so it waits until the rows are fewest.
+  void postpone_subqueries(std::span<const Choice> steps) {
+    for (Term& term : terms_) {
+      const Expr& condition = *term.condition;
+      const Expr& tested = condition.op == Op::Not ? *condition.children[0] : condition;
+      if (term.owner || tested.op != Op::Exists || term.needs.relations == 0) continue;
+      const Needs needs = term.needs;
+      RelationSet placed = 0;
+      double fewest_rows = INFINITY;
+      for (const Choice& step : steps) {
+        placed |= only(step.relation);
+        if (!needs.are_met_by({placed, true}) || step.rows_after >= fewest_rows) continue;
+        fewest_rows = step.rows_after;
+        term.needs.relations = placed;
+      }
+    }
   }
 
   void add_step(size_t r, RelationSet placed, bool is_hashed, Access access) {

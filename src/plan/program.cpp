@@ -70,8 +70,11 @@ exec::RowRules compile_rules(const catalog::Table& table, const Environment& env
   Bindings row;
   for (ColumnId i = 0; i < rules.row.size(); ++i) row.add(scope.items[0].first_id + i, &rules.row[i]);
   for (const sql::Constraint* check : table.checks) {
-    if (contains(*check->expr, is_outside_the_row))
-      fail(ErrorCode::Sql, "subqueries and parameters are prohibited in CHECK constraints");
+    if (contains(*check->expr, is_outside_the_row)) {
+      const bool has_query =
+          contains(*check->expr, [](const sql::Expr& part) { return part.select != nullptr; });
+      fail(ErrorCode::Sql, "{} prohibited in CHECK constraints", has_query ? "subqueries" : "parameters");
+    }
     rules.checks.push_back({check->name ? check->name.text : check->text,
                             builder.compile(*binder.bind(*check->expr, scope), row)});
   }
@@ -97,7 +100,7 @@ const catalog::Table& Program::writable_table(const sql::Source& source) const {
     fail_at(name.offset, ErrorCode::Sql, "cannot modify {} because it is a view", name.text);
   if (table == nullptr) fail_at(name.offset, ErrorCode::Sql, "no such table: {}", name.text);
   if (table->tree == storage::TreeId::Catalog)
-    fail_at(name.offset, ErrorCode::Sql, "table {} may not be modified", name.text);
+    fail_at(name.offset, ErrorCode::Sql, "table sqlite_master may not be modified");
   return *table;
 }
 
@@ -151,6 +154,7 @@ void Program::compile(const sql::Insert& insert) {
 void Program::add_old_columns(exec::MutationSpec& spec, const Scope& scope,
                               const std::function<bool(size_t)>& is_kept) {
   const catalog::Table& table = *spec.table;
+  query_->relations[0].is_written = true;
   for (size_t position = 0; position <= table.rowid_position(); ++position) {
     if (position == table.rowid_alias ||
         !(table.is_rowid(position) || is_kept(position) || is_in_a_key(table, position)))
@@ -196,6 +200,12 @@ void Program::compile(const sql::Delete& erase) {
   Scope scope = binder_.make_scope(nullptr);
   binder_.add_table(table, erase.table, *query_, scope);
 
+  const bool has_foreign_keys =
+      enforces_foreign_keys() && (!schema()->references_to(table).empty() ||
+                                  std::ranges::any_of(table.foreign_keys, [](const catalog::ForeignKey& key) {
+                                    return key.definition->is_deferred;
+                                  }));
+  if (!erase.where && !has_foreign_keys) emptied_table_ = &table;
   exec::MutationSpec spec{&table};
   add_old_columns(spec, scope, [](size_t /*position*/) { return false; });
   if (erase.where) split_conjuncts(binder_.bind(*erase.where, scope), query_->where);

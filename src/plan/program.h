@@ -38,6 +38,8 @@ class Program {
   const std::vector<Output>& outputs() const { return query_->outputs; }
   /// For the others.
   exec::Mutation& mutation() { return *mutation_; }
+  /// The table, if this is a DELETE of all its rows that no foreign key has to see.
+  const catalog::Table* emptied_table() const { return emptied_table_; }
   exec::WriteContext& writes() { return *writes_; }
 
  private:
@@ -53,6 +55,7 @@ class Program {
   Builder builder_;
   QueryPtr query_;
   exec::Stream rows_;
+  const catalog::Table* emptied_table_ = nullptr;
   std::optional<exec::WriteContext> writes_;
   std::unique_ptr<exec::Mutation> mutation_;
 };

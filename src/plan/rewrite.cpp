@@ -80,6 +80,53 @@ void spread_constants(Query& query) {
   }
 }
 
+/// Text that matches 'abc*' lies from 'abc' to before 'abd', which an index can find. A blob may match too.
+ExprPtr range_of_pattern(const Expr& call, const Query& query) {
+  if (call.op != Op::Call || call.children.size() != 2 ||
+      (call.function->name != "glob" && call.function->name != "like"))
+    return nullptr;
+  const bool is_like = call.function->name == "like";
+  const Collation collation = is_like ? Collation::NoCase : Collation::Binary;
+  const ValueView pattern = call.children[0]->constant;
+  const ExprPtr& column = call.children[1];
+  const auto has_index = [&](const Relation& relation) {
+    return relation.table != nullptr && relation.has(column->id) &&
+           std::ranges::any_of(relation.table->indexes, [&](const catalog::Index& index) {
+             return index.columns[0].column == column->id - relation.first_id &&
+                    index.columns[0].collation == collation;
+           });
+  };
+  if (pattern.type() != Type::Text || column->op != Op::Column || column->affinity != Affinity::Text ||
+      std::ranges::none_of(query.relations, has_index))
+    return nullptr;
+  // Only plain ASCII is taken, since patterns match characters and keys compare bytes.
+  std::string prefix;
+  for (const char c : pattern.bytes()) {
+    if (c < ' ' || c > '~' || std::string_view(is_like ? "%_@" : "*?[").find(c) != std::string_view::npos)
+      break;
+    prefix.push_back(is_like ? ascii_lower(c) : c);
+  }
+  if (prefix.empty()) return nullptr;
+  std::string past = prefix;
+  ++past.back();
+  const auto bound = [&](exec::Comparison comparison, ValueView value) {
+    return make_expr({.op = Op::Compare,
+                      .comparison = comparison,
+                      .operand_collation = collation,
+                      .children = {column, make_constant(value)}});
+  };
+  return make_expr(Op::Or, {make_expr(Op::And, {bound(exec::Comparison::GreaterEqual, prefix),
+                                                bound(exec::Comparison::Less, past)}),
+                            bound(exec::Comparison::GreaterEqual, ValueView::blob(""))});
+}
+
+void add_ranges_of_patterns(Query& query) {
+  for (size_t i = 0, count = query.where.size(); i < count; ++i) {
+    if (ExprPtr range = range_of_pattern(*query.where[i], query); range && !contains(query.where, *range))
+      query.where.push_back(std::move(range));
+  }
+}
+
 /// Whether values that are equal under the expression's collation are also identical.
 bool has_one_spelling(const Expr& expr) {
   return expr.collation == Collation::Binary && expr.affinity >= Affinity::Text;
@@ -177,6 +224,7 @@ void for_each_result_expr(const Query& query, const std::function<void(const Exp
 void simplify(Query& query) {
   move_having_to_where(query);
   add_common_parts_of_ors(query);
+  add_ranges_of_patterns(query);
   if (query.relations.size() > 1) {
     turn_left_joins_inner(query);
     spread_constants(query);

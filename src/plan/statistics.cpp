@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/compare.h"
 #include "storage/key_codec.h"
 #include "storage/tree_scanner.h"
 
@@ -45,6 +46,39 @@ double sample_rows_per_key(const storage::TreeView& tree, Key start, size_t colu
       count, storage::stored_rank(tree, Key::of_bytes(prefix + storage::kAbovePrefix)) - first));
 }
 
+/// From runs of rows in a few places. The more values the runs have in common, the fewer there are in all.
+double sample_distinct_values(const storage::TreeView& tree, size_t column, double rows) {
+  constexpr size_t kRuns = 3;
+  constexpr size_t kRunRows = 128;
+  const size_t runs = tree.stored != nullptr && tree.stored->rows > kRuns * kBatchRows ? kRuns : 1;
+  const auto sort_out_repeats = [](std::vector<uint64_t>& hashes, size_t first) {
+    const auto run = std::span(hashes).subspan(first);
+    std::ranges::sort(run);
+    hashes.resize(hashes.size() - std::ranges::unique(run).size());
+  };
+  std::vector<uint64_t> hashes;
+  size_t sampled = 0;
+  storage::TreeScanner scanner;
+  Vector values;
+  Arena arena;
+  for (size_t run = 0; run < runs; ++run) {
+    scanner.open(tree, false);
+    if (run > 0) scanner.set_lower(storage::leaf_start_at_rank(tree, tree.stored->rows * run / runs).view());
+    const size_t count = scanner.next(kRunRows);
+    if (count != 0) scanner.read_column({column, {}, &values}, nullptr, count, arena);
+    for (size_t i = 0; i < count; ++i) hashes.push_back(hash_value(values[i]));
+    sort_out_repeats(hashes, hashes.size() - count);
+    sampled += count;
+  }
+  if (sampled == 0) return rows;
+  const auto in_runs = static_cast<double>(hashes.size());
+  sort_out_repeats(hashes, 0);
+  const auto in_all = static_cast<double>(hashes.size());
+  if (runs == 1 && in_all * 2 < static_cast<double>(sampled)) return in_all;
+  if (in_all == in_runs) return rows * in_runs / static_cast<double>(sampled);
+  return std::clamp(in_runs * in_runs / kRuns / (in_runs - in_all), in_all, std::max(rows, in_all));
+}
+
 }  // namespace
 
 double Statistics::rows(const catalog::Table& table) {
@@ -72,12 +106,16 @@ double Statistics::rows_per_key(const catalog::Table& table, const catalog::Inde
   return known->second;
 }
 
-std::optional<double> Statistics::distinct_values(const catalog::Table& table, size_t position) {
+double Statistics::distinct_values(const catalog::Table& table, size_t position) {
   if (table.is_rowid(position)) return rows(table);
   for (const catalog::Index& index : table.indexes) {
     if (index.columns[0].column == position) return rows(table) / rows_per_key(table, index, 1);
   }
-  return std::nullopt;
+  const auto [known, is_new] = distinct_values_.try_emplace({table.tree, position});
+  if (is_new)
+    known->second =
+        sample_distinct_values(view_.tree(table.tree), table.columns[position].stored_id, rows(table));
+  return known->second;
 }
 
 bool Statistics::any_has_shifted(const storage::View& now) const {

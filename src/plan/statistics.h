@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "catalog/table.h"
@@ -19,8 +18,7 @@ class Statistics {
   double rows(const catalog::Table& table);
   /// The typical number of rows that share a value of the index's leading columns.
   double rows_per_key(const catalog::Table& table, const catalog::Index& index, size_t column_count);
-  /// Known for the row id and for columns that lead an index.
-  std::optional<double> distinct_values(const catalog::Table& table, size_t position);
+  double distinct_values(const catalog::Table& table, size_t position);
 
   /// Whether a table that the plan depends on has since grown or shrunk severalfold.
   bool has_shifted(const storage::View& now) const { return !sizes_.empty() && any_has_shifted(now); }
@@ -31,6 +29,7 @@ class Statistics {
   const storage::View& view_;
   std::vector<std::pair<storage::TreeId, uint64_t>> sizes_;
   std::map<std::pair<storage::TreeId, size_t>, double> rows_per_key_;
+  std::map<std::pair<storage::TreeId, size_t>, double> distinct_values_;
 };
 
 }  // namespace skerry::plan

@@ -152,6 +152,14 @@ std::optional<int64_t> first_rowid_with_prefix(const TreeView& tree, std::string
   return rowid;
 }
 
+uint64_t count_rows(const TreeView& tree) {
+  TreeScanner scanner;
+  scanner.open(tree, false);
+  uint64_t rows = 0;
+  while (const size_t size = scanner.next(kBatchRows)) rows += size;
+  return rows;
+}
+
 uint64_t stored_rank(const TreeView& tree, Key key) {
   if (tree.stored == nullptr) return 0;
   const EpochGuard guard;

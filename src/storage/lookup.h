@@ -34,6 +34,8 @@ FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids,
 /// In a secondary index, the row id of the first key that starts with `prefix`.
 std::optional<int64_t> first_rowid_with_prefix(const TreeView& tree, std::string_view prefix);
 
+uint64_t count_rows(const TreeView& tree);
+
 /// How many stored rows have a key below `key`. Changes are not counted.
 uint64_t stored_rank(const TreeView& tree, Key key);
 
