@@ -104,11 +104,12 @@ class Scenario {
         {"", "", "", " OR IGNORE", " OR REPLACE", " OR REPLACE", " OR FAIL", " OR ABORT", " OR ROLLBACK"});
   }
 
-  /// Row ids stay small, since after the largest one SQLite picks new ones at random. They also stay
-  /// numbers: a mismatch inside a transaction can leave SQLite with half of a statement's rows.
+  /// Row ids stay small, since after the largest one SQLite picks new ones at random.
   std::string new_value(const TableModel& table, const ColumnModel& column) {
     if (column.name != "id") return generator_.sample(column);
-    return dice_.one_in(3) ? dice_.word({"NULL", "NULL", "NULL", "'7'", "3.0"})
+    // After a mismatch inside a transaction, older releases keep the statement's earlier rows.
+    const char* mismatch = has_current_sqlite() ? "'x'" : "NULL";
+    return dice_.one_in(3) ? dice_.word({"NULL", "NULL", "NULL", "'7'", "3.0", mismatch})
                            : dice_.number(-3, table.rows + 9);
   }
 
