@@ -166,6 +166,11 @@ void print_words(Shell& shell, Words& words) {
   shell.output().write(line + '\n');
 }
 
+void back_up(Shell& shell, Words& words) {
+  expect_operands(words, 1, 1);
+  shell.connection().backup(file_name(words[0]));
+}
+
 void read_script(Shell& shell, Words& words) {
   expect_operands(words, 1, 1);
   FileLines lines(file_name(words[0]));
@@ -202,6 +207,7 @@ struct Command {
 };
 
 constexpr auto kCommands = std::to_array<Command>({
+    {".backup", "FILE", "Copy the database to FILE, while others use it", back_up},
     {".bail", "on|off", "Stop at the first failure", set_bail},
     {".dump", "[PATTERN...]", "Print the database, or some tables, as SQL", dump_tables},
     {".exit", "[STATUS]", "Leave the shell", exit_with_status},

@@ -7,8 +7,12 @@ namespace skerry::shell {
 namespace {
 
 std::atomic<bool> interrupted = false;
+std::atomic<Connection*> target = nullptr;
 
-void note_interrupt(int /*signal*/) { interrupted = true; }
+void note_interrupt(int /*signal*/) {
+  interrupted = true;
+  if (Connection* connection = target.load()) connection->interrupt();
+}
 
 }  // namespace
 
@@ -19,6 +23,8 @@ void catch_interrupts(Activity activity) {
   if (activity == Activity::Working) action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
   sigaction(SIGINT, &action, nullptr);
 }
+
+void direct_interrupts_to(Connection* connection) { target = connection; }
 
 bool was_interrupted() { return interrupted; }
 

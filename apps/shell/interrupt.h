@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "shell_error.h"
+#include "skerry/database.h"
 
 namespace skerry::shell {
 
@@ -14,8 +15,10 @@ class Interrupted : public ShellError {
 enum class Activity : uint8_t { Typing, Working };
 
 /// From now on Ctrl-C is noted instead of ending the process. While typing it also breaks off the read.
-/// While working, a second one ends the process, since a statement can be stopped only between its rows.
+/// While working, it stops the running statement, and a second one ends the process.
 void catch_interrupts(Activity activity);
+/// The connection whose statements Ctrl-C stops, or null.
+void direct_interrupts_to(Connection* connection);
 /// Whether Ctrl-C was pressed since catch_interrupts().
 bool was_interrupted();
 inline void throw_if_interrupted() {

@@ -209,6 +209,9 @@ void Shell::run_script(LineSource& source, std::string_view file) {
 
 void Shell::run_interactive(LineSource& editor) {
   interactive_ = true;
+  direct_interrupts_to(&connection());
+  const std::unique_ptr<Shell, void (*)(Shell*)> undirect(
+      this, [](Shell* /*shell*/) { direct_interrupts_to(nullptr); });
   while (!done_) {
     try {
       run_lines(editor, {});

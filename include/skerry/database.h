@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "skerry/statement.h"
@@ -51,6 +52,20 @@ class Connection {
     prepare(sql).run(first, rest...);
   }
 
+  /// Runs `work()` in a concurrent transaction and commits, starting over whenever another transaction wins.
+  /// `work` must therefore be safe to repeat. After several losses it takes the write lock first, and so gets
+  /// through.
+  template <typename Work>
+  auto transact(Work work);
+
+  /// Makes the statements that are running fail with ErrorCode::Interrupted. Unlike all else here, any thread
+  /// may call it at any time, as may a signal handler.
+  void interrupt() noexcept;
+
+  /// Copies one snapshot to `path`, while others read and write. A database there is replaced in one
+  /// transaction.
+  void backup(const std::string& path);
+
   bool in_transaction() const;
   /// Rows changed by the latest INSERT, UPDATE or DELETE, and by all of them since connecting.
   int64_t changes() const;
@@ -79,8 +94,10 @@ class Database {
 class Transaction {
  public:
   enum class Mode : uint8_t {
-    Deferred,   ///< Takes the write lock at the first write.
-    Immediate,  ///< Takes the write lock now.
+    Deferred,    ///< Takes the write lock at the first write.
+    Immediate,   ///< Takes the write lock now.
+    Concurrent,  ///< Takes it only to commit, which fails with ErrorCode::Conflict if what it read has
+                 ///< changed.
   };
 
   explicit Transaction(Connection& connection, Mode mode = Mode::Deferred);
@@ -95,6 +112,28 @@ class Transaction {
   /// Null once the transaction has ended.
   std::shared_ptr<Session> session_;
 };
+
+template <typename Work>
+auto Connection::transact(Work work) {
+  constexpr int kConcurrentAttempts = 8;
+  for (int attempt = 0;; ++attempt) {
+    const bool is_last = attempt == kConcurrentAttempts;
+    try {
+      Transaction transaction(*this, is_last ? Transaction::Mode::Immediate : Transaction::Mode::Concurrent);
+      if constexpr (std::is_void_v<decltype(work())>) {
+        work();
+        transaction.commit();
+        return;
+      } else {
+        auto result = work();
+        transaction.commit();
+        return result;
+      }
+    } catch (const Error& error) {
+      if (is_last || error.code() != ErrorCode::Conflict) throw;
+    }
+  }
+}
 
 /// Loads rows into a table, with every constraint checked. Inside a transaction the rows join it. Otherwise
 /// the appender opens its own, which finish() commits and destruction without finish() rolls back.

@@ -17,6 +17,8 @@ enum class ErrorCode : uint8_t {
   TooBig,        ///< Past a stated limit of size or nesting.
   Busy,          ///< The write lock was not free within the busy timeout.
   BusySnapshot,  ///< The transaction read an older snapshot and so cannot write. Roll back and retry.
+  Conflict,      ///< A concurrent transaction lost to another, and was rolled back. Retry.
+  Interrupted,
   ReadOnly,
   NoMemory,  ///< The work does not fit `memory_limit`.
   Full,      ///< The disk is full.

@@ -22,6 +22,9 @@ bool is_schema_change(const sql::Statement& statement);
 /// Whether IF EXISTS or IF NOT EXISTS leaves nothing to do.
 bool is_already_so(const sql::Statement& statement, const catalog::Schema& schema);
 
+/// Copies the database, as this connection now sees it, to a file.
+void back_up(Session& session, const std::string& path, bool may_replace);
+
 std::vector<std::string> pragma_columns(const sql::Pragma& pragma);
 /// Returns the rows' values, one row after another.
 std::vector<Value> run_pragma(Session& session, const sql::Pragma& pragma);

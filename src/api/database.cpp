@@ -80,13 +80,19 @@ void Connection::execute(std::string_view script) {
   }
 }
 
+void Connection::interrupt() noexcept { ++session_->interrupts; }
+
+void Connection::backup(const std::string& path) { back_up(*session_, path, true); }
+
 bool Connection::in_transaction() const { return session_->transaction.is_explicit(); }
 int64_t Connection::changes() const { return session_->facts.changes; }
 int64_t Connection::total_changes() const { return session_->facts.total_changes; }
 int64_t Connection::last_insert_rowid() const { return session_->facts.last_insert_rowid; }
 
 Transaction::Transaction(Connection& connection, Mode mode) : session_(connection.session_) {
-  session_->begin(mode == Mode::Immediate);
+  session_->begin(mode == Mode::Immediate    ? sql::Begin::Mode::Immediate
+                  : mode == Mode::Concurrent ? sql::Begin::Mode::Concurrent
+                                             : sql::Begin::Mode::Deferred);
 }
 
 Transaction::~Transaction() {

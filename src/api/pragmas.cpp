@@ -63,9 +63,9 @@ Values integrity_check(Session& session, const Argument& value) {
   const int64_t asked = value ? ValueView(*value).to_integer() : 0;
   return reading(session, [&](const storage::View& view) {
     Values faults;
-    for (const std::string& fault :
-         exec::check_integrity(view, session.transaction.base_checkpoint(), *session.schema_in(view),
-                               static_cast<size_t>(asked > 0 ? asked : kDefaultMostFaults))) {
+    for (const std::string& fault : exec::check_integrity(
+             view, session.transaction.base_checkpoint(), *session.schema_in(view),
+             session.transaction.interruption, static_cast<size_t>(asked > 0 ? asked : kDefaultMostFaults))) {
       faults.emplace_back(fault);
     }
     return faults.empty() ? row_of({"ok"}) : faults;

@@ -174,6 +174,7 @@ void run_mutation(Session& session, plan::Program& program, int64_t& changes) {
   writes.deferred_violations = session.deferred_violations;
   writes.failure = sql::OnConflict::Abort;
   writes.cascade_depth = 0;
+  writes.pending_sequences = &session.pending_sequences;
   if (program.emptied_table() != nullptr && try_emptying(session, program, changes)) return;
   try {
     program.mutation().run(changes);

@@ -5,7 +5,16 @@
 namespace skerry {
 
 Session::Session(std::shared_ptr<txn::Engine> engine, bool is_read_only)
-    : transaction(std::move(engine)), threads(io::usable_cores()), is_read_only_(is_read_only) {}
+    : transaction(std::move(engine)), threads(io::usable_cores()), is_read_only_(is_read_only) {
+  transaction.describe_tree = [this](storage::TreeId tree) { return describe_tree(tree); };
+}
+
+std::string Session::describe_tree(storage::TreeId tree) const {
+  for (const catalog::Entry* entry : schema_ ? schema_->entries() : std::vector<const catalog::Entry*>()) {
+    if (entry->tree == tree) return "table " + entry->table_name;
+  }
+  return "the schema";
+}
 
 void Session::check_schema(const storage::View& view) {
   const storage::LogPosition position = transaction.position();
@@ -32,21 +41,45 @@ void Session::check_writable() const {
   if (is_read_only_) fail(ErrorCode::ReadOnly, "attempt to write a readonly database");
 }
 
-void Session::begin(bool takes_write_lock) {
+void Session::begin(sql::Begin::Mode mode) {
   if (transaction.is_explicit()) fail(ErrorCode::Sql, "cannot start a transaction within a transaction");
-  if (takes_write_lock) begin_writing();
-  transaction.begin();
-  began_with_savepoint_ = false;
+  if (mode == sql::Begin::Mode::Immediate || mode == sql::Begin::Mode::Exclusive) {
+    transaction.interruption.restart();
+    begin_writing();
+  }
+  mode == sql::Begin::Mode::Concurrent ? transaction.begin_concurrent() : transaction.begin();
+  began_with_savepoint_ = has_just_lost_ = false;
 }
 
 void Session::commit() {
   if (!transaction.is_explicit()) fail(ErrorCode::Sql, "cannot commit - no transaction is active");
   if (deferred_violations > 0) fail(ErrorCode::Constraint, "FOREIGN KEY constraint failed");
+  transaction.interruption.restart();
+  // Like SQLite's, a COMMIT that finds the lock busy leaves the transaction open.
+  try {
+    transaction.serialize();
+  } catch (const Error& error) {
+    has_just_lost_ = error.code() == ErrorCode::Conflict;
+    if (has_just_lost_) undo_all();
+    throw;
+  }
   commit_writes();
+}
+
+void Session::store_sequences() {
+  const storage::View view = transaction.begin_statement();
+  const catalog::Schema& schema = *schema_in(view);
+  for (const auto& [name, largest] : std::exchange(pending_sequences, {})) {
+    const catalog::Table* table = schema.find_table(name);
+    if (table != nullptr && table->is_autoincrement)
+      exec::Sequence(transaction, schema, *table).raise_to(largest);
+  }
+  transaction.end_statement();
 }
 
 void Session::commit_writes() {
   try {
+    if (!pending_sequences.empty()) store_sequences();
     transaction.commit();
   } catch (...) {
     undo_all();
@@ -58,12 +91,14 @@ void Session::commit_writes() {
 }
 
 void Session::rollback() {
+  if (std::exchange(has_just_lost_, false)) return;
   if (!transaction.is_explicit()) fail(ErrorCode::Sql, "cannot rollback - no transaction is active");
   undo_all();
 }
 
 void Session::undo_all() noexcept {
   transaction.rollback();
+  pending_sequences.clear();
   forget_uncommitted_schema();
   has_uncommitted_schema_ = false;
   deferred_violations = 0;
@@ -72,6 +107,10 @@ void Session::undo_all() noexcept {
 
 void Session::abandon_statement(sql::OnConflict failure) {
   const storage::LogPosition base = transaction.position();
+  if (transaction.has_lost()) {
+    has_just_lost_ = true;
+    failure = sql::OnConflict::Rollback;
+  }
   if (failure == sql::OnConflict::Fail) {
     transaction.end_statement();
     if (!transaction.is_explicit()) commit_writes();
@@ -86,7 +125,7 @@ void Session::abandon_statement(sql::OnConflict failure) {
 
 void Session::add_savepoint(const std::string& name) {
   if (!transaction.is_explicit()) {
-    begin(false);
+    begin(sql::Begin::Mode::Deferred);
     began_with_savepoint_ = true;
   }
   savepoints_.push_back({name, deferred_violations});

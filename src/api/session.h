@@ -6,6 +6,7 @@
 
 #include "catalog/function.h"
 #include "catalog/schema.h"
+#include "exec/sequence.h"
 #include "txn/transaction.h"
 
 namespace skerry {
@@ -16,11 +17,13 @@ class Session {
   Session(std::shared_ptr<txn::Engine> engine, bool is_read_only);
 
   txn::Transaction transaction;
+  std::atomic<uint32_t>& interrupts = transaction.interrupts;
   catalog::SessionFacts facts;
   bool enforces_foreign_keys = true;
   size_t threads;
   /// Rows whose parent is missing, under foreign keys that are checked at COMMIT.
   int64_t deferred_violations = 0;
+  exec::PendingSequences pending_sequences;
 
   /// The schema in `view`, which is the transaction's present one.
   const std::shared_ptr<const catalog::Schema>& schema_in(const storage::View& view) {
@@ -32,7 +35,7 @@ class Session {
   /// After this transaction has changed the catalog.
   void adopt_schema(std::shared_ptr<const catalog::Schema> schema);
 
-  void begin(bool takes_write_lock);
+  void begin(sql::Begin::Mode mode);
   void commit();
   void rollback();
   /// Rolls back, if there is anything to roll back.
@@ -73,6 +76,8 @@ class Session {
   }
   void abandon_statement(sql::OnConflict failure);
   void commit_writes();
+  void store_sequences();
+  std::string describe_tree(storage::TreeId tree) const;
   size_t find_savepoint(std::string_view name) const;
 
   bool is_read_only_;
@@ -82,6 +87,8 @@ class Session {
   bool has_uncommitted_schema_ = false;
   std::vector<Savepoint> savepoints_;
   bool began_with_savepoint_ = false;
+  /// Programs follow a failed COMMIT with ROLLBACK, which must then not fail in turn.
+  bool has_just_lost_ = false;
 };
 
 }  // namespace skerry

@@ -12,14 +12,13 @@ bool is_any(const sql::Statement& statement) {
 
 void refuse_unsupported(const sql::ParsedStatement& parsed) {
   const sql::Statement& statement = *parsed.statement;
-  const auto* begin = std::get_if<sql::Begin>(&statement);
   const char* feature = parsed.explain == sql::Explain::Program ? "EXPLAIN without QUERY PLAN"
-                        : begin != nullptr && begin->mode == sql::Begin::Mode::Concurrent ? "BEGIN CONCURRENT"
-                        : is_any<sql::CreateTrigger>(statement)                           ? "CREATE TRIGGER"
+
+                        : is_any<sql::CreateTrigger>(statement)       ? "CREATE TRIGGER"
                         : is_any<sql::CreateVirtualTable>(statement)  ? "CREATE VIRTUAL TABLE"
                         : is_any<sql::AlterTable>(statement)          ? "ALTER TABLE"
                         : is_any<sql::Attach, sql::Detach>(statement) ? "attaching databases"
-                        : is_any<sql::Vacuum>(statement)              ? "VACUUM"
+
                                                                       : nullptr;
   if (feature != nullptr) fail(ErrorCode::Unsupported, "{} is not supported", feature);
   if (is_any<sql::CreateView>(statement) && parsed.parameter_count != 0)
@@ -41,7 +40,7 @@ StatementImpl::StatementImpl(std::shared_ptr<Session> session, sql::ParsedStatem
             : has_plan(*parsed_.statement)            ? Kind::Mutation
                                                       : Kind::Command),
       parameter_bytes_(static_cast<size_t>(parsed_.parameter_count)),
-      context_(session_->transaction.engine().budget(), session_->facts) {
+      context_(session_->transaction.engine().budget(), session_->facts, Interruption(session_->interrupts)) {
   refuse_unsupported(parsed_);
   context_.view = &lease_.view;
   context_.parameters.resize(parameter_bytes_.size());
@@ -98,6 +97,8 @@ inline size_t StatementImpl::next_rows() {
   if (rows_ == nullptr) {
     session_->facts.statement_time_ms.store(0, std::memory_order_relaxed);
     context_.threads = session_->threads;
+    context_.interruption.restart();
+    session_->transaction.interruption.restart();
     if (kind_ == Kind::Query) {
       start_query();
     } else {
@@ -109,6 +110,7 @@ inline size_t StatementImpl::next_rows() {
   }
   try {
     session_->transaction.check_lease(lease_);
+    context_.interruption.check();
     if (const size_t size = rows_->next(std::exchange(want_, kBatchRows))) return size;
   } catch (...) {
     end_run();
@@ -175,7 +177,7 @@ void StatementImpl::run_command() {
   Session& session = *session_;
   const sql::Statement& statement = *parsed_.statement;
   if (const auto* begin = std::get_if<sql::Begin>(&statement)) {
-    session.begin(begin->mode != sql::Begin::Mode::Deferred);
+    session.begin(begin->mode);
   } else if (is_any<sql::Commit>(statement)) {
     session.commit();
   } else if (const auto* rollback = std::get_if<sql::Rollback>(&statement)) {
@@ -186,6 +188,8 @@ void StatementImpl::run_command() {
     session.release_savepoint(release->savepoint.text);
   } else if (const auto* pragma = std::get_if<sql::Pragma>(&statement)) {
     show(run_pragma(session, *pragma));
+  } else if (const auto* vacuum = std::get_if<sql::Vacuum>(&statement)) {
+    run_vacuum(*vacuum);
   } else if (is_schema_change(statement)) {
     // Programs run CREATE ... IF NOT EXISTS at every start, which should not have to wait for the write lock.
     bool is_done = false;
@@ -207,6 +211,23 @@ void StatementImpl::run_command() {
       fail_at(name.offset, ErrorCode::Sql, "no such table or index: {}", name.text);
     });
   }
+}
+
+void StatementImpl::run_vacuum(const sql::Vacuum& vacuum) {
+  plan::check_schema_name({vacuum.schema, {}});
+  if (session_->transaction.is_explicit()) fail(ErrorCode::Sql, "cannot VACUUM from within a transaction");
+  if (!vacuum.into) {
+    session_->check_writable();
+    session_->transaction.vacuum();
+    return;
+  }
+  const sql::Expr& into = *vacuum.into;
+  const ValueView path = into.kind == sql::ExprKind::Parameter ? context_.parameters.back()[0]
+                         : into.is_literal()                   ? into.literal()
+                                                               : ValueView();
+  if (path.type() != Type::Text)
+    fail_at(into.offset, ErrorCode::Sql, "VACUUM INTO needs a text literal or parameter");
+  back_up(*session_, path.to_string(), false);
 }
 
 void StatementImpl::show(std::vector<Value> values) {

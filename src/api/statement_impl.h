@@ -65,6 +65,7 @@ class StatementImpl {
   void run_write();
   void explain();
   void run_command();
+  void run_vacuum(const sql::Vacuum& vacuum);
   void show(std::vector<Value> values);
   void end_run() noexcept;
 

@@ -31,6 +31,13 @@ void Arena::trim() {
   reserved_bytes_ = reusable_bytes_ = newest_->size;
 }
 
+std::vector<std::span<char>> Arena::blocks() const {
+  std::vector<std::span<char>> all;
+  for (Block* block = newest_; block != nullptr; block = block->previous)
+    all.emplace_back(reinterpret_cast<char*>(block + 1), block->size);
+  return all;
+}
+
 void Arena::release() {
   if (reserved_bytes_ > kIdleBlockBytes) {
     free_blocks();

@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <new>
+#include <span>
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "base/bytes.h"
 #include "skerry/value.h"
@@ -54,6 +56,7 @@ class Arena {
   /// Like clear(), and returns all but a small block to the system.
   void release();
   size_t reserved_bytes() const { return reserved_bytes_; }
+  std::vector<std::span<char>> blocks() const;
 
  private:
   struct Block {

@@ -41,9 +41,7 @@ TreeId SchemaEditor::create_tree(const storage::TreeShape& shape) {
 
 void SchemaEditor::add(Entry entry) {
   if (entry.rowid == 0) {
-    entry.rowid =
-        transaction_.largest_rowid(TreeId::Catalog, transaction_.view().tree(TreeId::Catalog)).value_or(0) +
-        1;
+    entry.rowid = transaction_.largest_rowid(transaction_.view().tree(TreeId::Catalog)).value_or(0) + 1;
   }
   transaction_.put(TreeId::Catalog, Key::of_rowid(entry.rowid), entry.to_row());
   schema_->add(std::move(entry));
@@ -82,12 +80,20 @@ void SchemaEditor::create_view(const sql::CreateView& definition) {
 void SchemaEditor::empty_table(const Table& table) {
   std::vector<Entry> entries{*schema_->find_entry(table.name)};
   for (const Index& index : table.indexes) entries.push_back(*schema_->find_entry(index.name));
-  const storage::TreeShape shape = table.shape();
-  drop(entries[0].name);
+  const Table old = table;
+  drop(old.name);
   for (Entry& entry : entries) {
-    entry.tree = create_tree(entry.type == "table" ? shape : kIndexShape);
+    entry.tree = create_tree(entry.type == "table" ? old.shape() : kIndexShape);
     add(std::move(entry));
   }
+}
+
+TreeId SchemaEditor::create_like(Entry entry, const Table* table) {
+  entry.rowid = 0;
+  if (entry.tree != TreeId{}) entry.tree = create_tree(table != nullptr ? table->shape() : kIndexShape);
+  const TreeId tree = entry.tree;
+  add(std::move(entry));
+  return tree;
 }
 
 void SchemaEditor::drop(std::string_view name) {

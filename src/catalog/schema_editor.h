@@ -19,6 +19,8 @@ class SchemaEditor {
   const Table& create_table(std::string_view sql);
   const Index& create_index(const sql::CreateIndex& definition, const Table& table);
   void create_view(const sql::CreateView& definition);
+  /// Adds an empty copy of another database's object, which is `table` if that is not null. Returns its tree.
+  storage::TreeId create_like(Entry entry, const Table* table);
   /// Gives the table and its indexes new, empty trees.
   void empty_table(const Table& table);
   /// With a table go its indexes.

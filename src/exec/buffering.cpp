@@ -121,6 +121,7 @@ class SetOperations final : public Ordered {
     std::vector<uint16_t> marks;
     uint16_t live = 1;
     for (const auto& [operation, input] : operands_) {
+      if (operation != SetOperation::Union && table_.size() == 0) continue;
       input.source->open();
       while (const size_t size = input.source->next(kBatchRows)) {
         uint32_t* numbers = numbers_.reserve(size);
@@ -213,6 +214,7 @@ SharedResult::SharedResult(Context& context, Stream input)
     : context_(context), input_(std::move(input)), rows_(context, input_.columns.size(), "a common table") {}
 
 bool SharedResult::reach(size_t row, size_t want) {
+  context_.interruption.check();
   if (run_ != context_.run) {
     rows_.clear();
     is_complete_ = false;

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/interruption.h"
 #include "base/memory_budget.h"
 #include "catalog/function.h"
 #include "storage/view.h"
@@ -31,7 +32,8 @@ class Releasable {
 /// What the operators of one statement share. During a run, worker threads only read it.
 class Context {
  public:
-  Context(MemoryBudget& memory, catalog::SessionFacts& facts) : budget(memory), session(facts) {}
+  Context(MemoryBudget& memory, catalog::SessionFacts& facts, Interruption stop)
+      : budget(memory), session(facts), interruption(stop) {}
 
   void end_run() {
     ++run;
@@ -44,6 +46,8 @@ class Context {
 
   MemoryBudget& budget;
   catalog::SessionFacts& session;
+  /// Checked by every loop that can run long without handing on a batch.
+  Interruption interruption;
   /// The database as it was when the run started.
   const storage::View* view = nullptr;
   /// Constants, from parameter 1 on.

@@ -221,6 +221,7 @@ void ForeignKeys::act(const Link& link, Action action, std::span<const int64_t> 
   Row row;
   Arena arena;
   for (const int64_t rowid : children) {
+    writes_.context.interruption.check();
     arena.clear();
     if (!writer.fetch(rowid, old, arena)) continue;
     if (action == Action::Cascade && new_parent == nullptr) {

@@ -79,13 +79,15 @@ class IndexLoader {
 };
 
 template <typename Report>
-void check_table(const storage::View& view, const catalog::Table& table, const Report& report) {
+void check_table(const storage::View& view, const catalog::Table& table, const Interruption& interruption,
+                 const Report& report) {
   std::vector<storage::TreeView> indexes;
   for (const catalog::Index& index : table.indexes) indexes.push_back(view.tree(index.tree));
   uint64_t rows = 0;
   std::string key;
   Arena unused;
   TableReader(table).scan(view, [&](const Row& row) {
+    interruption.check();
     ++rows;
     const int64_t rowid = row.back().integer();
     for (size_t i = 0; i < table.columns.size(); ++i) {
@@ -116,16 +118,20 @@ void check_table(const storage::View& view, const catalog::Table& table, const R
 void build_index(Context& context, txn::Transaction& transaction, const catalog::Table& table,
                  const catalog::Index& index) {
   // A context of its own, since the loader does not live until the statement's run ends.
-  Context own_context(context.budget, context.session);
+  Context own_context(context.budget, context.session, context.interruption);
   IndexLoader loader(own_context, transaction, table, index);
   std::vector<size_t> positions;
   for (const catalog::IndexColumn& column : index.columns) positions.push_back(column.column);
-  TableReader(table, std::move(positions)).scan(*context.view, [&](const Row& row) { loader.add(row); });
+  TableReader(table, std::move(positions)).scan(*context.view, [&](const Row& row) {
+    context.interruption.check();
+    loader.add(row);
+  });
   loader.flush();
 }
 
 std::vector<std::string> check_integrity(const storage::View& view, const storage::Checkpoint& written,
-                                         const catalog::Schema& schema, size_t most_faults) {
+                                         const catalog::Schema& schema, const Interruption& interruption,
+                                         size_t most_faults) {
   std::vector<std::string> faults = storage::verify_checkpoint(written, *view.cache);
   faults.resize(std::min(faults.size(), most_faults));
   const auto report = [&](std::string fault) {
@@ -134,7 +140,7 @@ std::vector<std::string> check_integrity(const storage::View& view, const storag
   };
   for (const catalog::Table* table : schema.tables()) {
     try {
-      check_table(view, *table, report);
+      check_table(view, *table, interruption, report);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::Corrupt) throw;
       report("table " + table->name + " cannot be read: " + error.what());

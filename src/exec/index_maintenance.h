@@ -18,6 +18,7 @@ void build_index(Context& context, txn::Transaction& transaction, const catalog:
 /// Checks every page of `written`, and in `view` each index and NOT NULL constraint against its table.
 /// Returns at most `most_faults` faults.
 std::vector<std::string> check_integrity(const storage::View& view, const storage::Checkpoint& written,
-                                         const catalog::Schema& schema, size_t most_faults);
+                                         const catalog::Schema& schema, const Interruption& interruption,
+                                         size_t most_faults);
 
 }  // namespace skerry::exec

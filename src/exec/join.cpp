@@ -192,7 +192,7 @@ class SeekOrScan final : public Relay {
 
 class HashMatcher final : public Matcher {
  public:
-  HashMatcher(std::shared_ptr<JoinTable> table, Expressions keys, bool owns_table)
+  HashMatcher(std::shared_ptr<JoinTable> table, std::vector<ProbeKey> keys, bool owns_table)
       : table_(std::move(table)),
         keys_(std::move(keys)),
         key_columns_(keys_.size()),
@@ -211,10 +211,11 @@ class HashMatcher final : public Matcher {
     if (input_rows_ == 0) return;
     const Rows rows = Rows::all(input_rows);
     uint32_t* cursors = cursors_.reserve(input_rows);
-    for (size_t i = 0; i < keys_.size(); ++i) key_columns_[i] = &keys_[i]->evaluate(rows);
+    for (size_t i = 0; i < keys_.size(); ++i) key_columns_[i] = &keys_[i].value->evaluate(rows);
     table_->keys_.find(key_columns_, rows, cursors);
-    for (const Vector* key : key_columns_) {
-      if (key->nulls() == nullptr && key->layout() != Layout::Values) continue;
+    for (size_t i = 0; i < keys_.size(); ++i) {
+      const Vector* key = key_columns_[i];
+      if (keys_[i].matches_null || (key->nulls() == nullptr && key->layout() != Layout::Values)) continue;
       rows.for_each([&](size_t row) { cursors[row] = (*key)[row].is_null() ? kNone : cursors[row]; });
     }
     if (table_->next_row_.empty()) return;
@@ -223,6 +224,7 @@ class HashMatcher final : public Matcher {
   }
 
   size_t next(size_t limit, uint32_t* input_positions) override {
+    table_->context_.interruption.check();
     uint32_t* cursors = cursors_.data();
     uint32_t* matches = matches_.reserve(limit);
     size_t count = 0;
@@ -252,7 +254,7 @@ class HashMatcher final : public Matcher {
 
  private:
   std::shared_ptr<JoinTable> table_;
-  Expressions keys_;
+  std::vector<ProbeKey> keys_;
   Columns key_columns_;
   bool owns_table_;
   std::vector<Vector> out_;
@@ -304,7 +306,7 @@ void JoinTable::release() {
   next_row_ = std::vector<uint32_t>();
 }
 
-MatcherPtr make_hash_matcher(std::shared_ptr<JoinTable> table, Expressions keys, bool owns_table) {
+MatcherPtr make_hash_matcher(std::shared_ptr<JoinTable> table, std::vector<ProbeKey> keys, bool owns_table) {
   return std::make_unique<HashMatcher>(std::move(table), std::move(keys), owns_table);
 }
 

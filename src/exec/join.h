@@ -71,7 +71,13 @@ class JoinTable final : public Releasable {
   std::vector<uint32_t> next_row_;
 };
 
+struct ProbeKey {
+  ExpressionPtr value;
+  /// For IS.
+  bool matches_null;
+};
+
 /// Of the matchers that share a table, the one that `owns_table` decides when it is rebuilt.
-MatcherPtr make_hash_matcher(std::shared_ptr<JoinTable> table, Expressions keys, bool owns_table);
+MatcherPtr make_hash_matcher(std::shared_ptr<JoinTable> table, std::vector<ProbeKey> keys, bool owns_table);
 
 }  // namespace skerry::exec

@@ -23,6 +23,7 @@ class RowMutation : public Mutation {
     spec_.input.source->open();
     while (const size_t size = spec_.input.source->next(kBatchRows)) {
       for (size_t index = 0; index < size; ++index) {
+        writes_.context.interruption.check();
         arena_.clear();
         changes += write(index) ? 1 : 0;
         writes_.transaction.make_room();
@@ -53,36 +54,6 @@ class RowMutation : public Mutation {
   Arena arena_;
 };
 
-/// A table's row in sqlite_sequence: the largest row id that it has ever had.
-class Sequence {
- public:
-  Sequence(WriteContext& writes, const catalog::Table& table)
-      : writes_(writes),
-        name_(table.name),
-        sequences_(*writes.schema.find_table(catalog::kSequenceTableName)) {
-    TableReader(sequences_).scan(writes.transaction.view(), [&](const Row& row) {
-      if (rowid_ || compare_values(row[0], name_) != 0) return;
-      rowid_ = row.back().integer();
-      stored_ = row[1].to_integer();
-    });
-  }
-
-  int64_t value() const { return stored_; }
-  void store(int64_t largest) {
-    if (rowid_ && largest == stored_) return;
-    Row row{name_, largest, rowid_ ? ValueView(*rowid_) : ValueView()};
-    Arena arena;
-    writes_.writer_for(sequences_).insert(row, sql::OnConflict::Replace, std::nullopt, arena);
-  }
-
- private:
-  WriteContext& writes_;
-  std::string_view name_;
-  const catalog::Table& sequences_;
-  std::optional<int64_t> rowid_;
-  int64_t stored_ = 0;
-};
-
 class Insert final : public RowMutation {
  public:
   Insert(WriteContext& writes, MutationSpec spec) : RowMutation(writes, std::move(spec)) {
@@ -98,10 +69,25 @@ class Insert final : public RowMutation {
       insert_all(changes, no_floor);
       return;
     }
-    Sequence sequence(writes_, table_);
-    std::optional<int64_t> largest = sequence.value();
-    insert_all(changes, largest);
-    sequence.store(*largest);
+    const Sequence sequence(writes_.transaction, writes_.schema, table_);
+    PendingSequences& pending = *writes_.pending_sequences;
+    const auto earlier = pending.find(table_.name);
+    std::optional<int64_t> largest =
+        std::max(sequence.value(), earlier != pending.end() ? earlier->second : INT64_MIN);
+    const auto store = [&] {
+      if (writes_.transaction.is_concurrent()) {
+        pending[table_.name] = *largest;
+      } else {
+        Sequence(writes_.transaction, writes_.schema, table_).raise_to(*largest);
+      }
+    };
+    try {
+      insert_all(changes, largest);
+    } catch (const Error&) {
+      if (writes_.failure == sql::OnConflict::Fail) store();
+      throw;
+    }
+    store();
   }
 
  private:
@@ -130,6 +116,9 @@ class Update final : public RowMutation {
       if (!load_old(index)) return false;
       row_ = old_;
       load_new(index);
+      for (size_t i = 0; i < spec_.current_row.size(); ++i) spec_.current_row[i].set_constant(old_[i]);
+      for (size_t i = 0; i < spec_.assignments.size(); ++i)
+        row_[spec_.new_positions[i]] = spec_.assignments[i]->evaluate(kOneRow)[0];
       return writer_.update(old_, row_, assigned_, spec_.policy, arena_);
     });
   }

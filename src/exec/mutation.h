@@ -22,6 +22,10 @@ struct MutationSpec {
   Stream input{};
   std::vector<size_t> old_positions{};
   std::vector<size_t> new_positions{};
+  /// For an UPDATE in which writing one row can change others, the new values do not come from the input.
+  /// These compute them from `current_row`, which is set to each row as it is when its turn comes.
+  Expressions assignments{};
+  std::vector<Vector> current_row{};
 };
 
 std::unique_ptr<Mutation> make_insert(WriteContext& writes, MutationSpec spec);

@@ -32,6 +32,7 @@ class Recursive final : public Relay {
   size_t next(size_t want) override {
     if (postponed_) std::rethrow_exception(postponed_);
     constexpr size_t kBatchBytes = size_t{1} << 20;
+    context_.interruption.check();
     Arena& arena = bytes_.restart();
     size_t count = 0;
     try {

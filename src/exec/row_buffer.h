@@ -15,7 +15,7 @@ class RowBuffer final : public Releasable {
   RowBuffer(Context& context, size_t column_count, const char* purpose)
       : context_(context), columns_(column_count), reservation_(context.budget), purpose_(purpose) {}
 
-  MemoryBudget& budget() const { return context_.budget; }
+  Context& context() const { return context_; }
   const char* purpose() const { return purpose_; }
   size_t size() const { return size_; }
   size_t column_count() const { return columns_.size(); }

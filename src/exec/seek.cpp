@@ -241,6 +241,7 @@ class SeekMatcher final : public Matcher {
 
   size_t next(size_t limit, uint32_t* input_positions) override {
     for (;;) {
+      context_.interruption.check();
       if (fetched_ == found_ && !(sorts_ ? find_union() : find(limit))) return 0;
       const std::span<const int64_t> rowids(&rowids_[fetched_], std::min(limit, found_ - fetched_));
       const uint32_t* owners = &owners_[fetched_];

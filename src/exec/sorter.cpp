@@ -154,6 +154,7 @@ class Sorter {
       });
       return;
     }
+    rows_.context().interruption.check();
     // One stable pass on the highest bits that differ leaves buckets that fit the processor's cache.
     const auto [lowest, highest] = std::ranges::minmax(items, {}, &Coded::code);
     const int range_bits = static_cast<int>(std::bit_width(highest.code - lowest.code));
@@ -187,7 +188,7 @@ void sort_positions(const RowBuffer& rows, std::span<const SortKey> keys, std::s
     Sorter::sort_by_comparing(rows, keys, positions);
     return;
   }
-  Reservation scratch(rows.budget());
+  Reservation scratch(rows.context().budget);
   scratch.require(positions.size() * kSortBytesPerRow, rows.purpose());
   Sorter sorter(rows, positions.size());
   sorter.sort(keys, positions, sorter.items(), 0, 0);

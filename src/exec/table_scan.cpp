@@ -54,6 +54,7 @@ bool TableScan::open_next_morsel() {
 size_t TableScan::next(size_t want) {
   for (;; want = more_than(want)) {
     if (postponed_) std::rethrow_exception(postponed_);
+    context_.interruption.check();
     if (!is_open_ && !open_next_morsel()) return 0;
     const size_t size = scanner_.next(want);
     is_open_ = size != 0;

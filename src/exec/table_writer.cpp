@@ -99,10 +99,14 @@ bool TableWriter::exists(int64_t rowid) const {
 
 int64_t TableWriter::new_rowid(std::optional<int64_t> floor) {
   txn::Transaction& transaction = writes_.transaction;
-  const int64_t largest =
-      std::max(transaction.largest_rowid(table_.tree, transaction.view().tree(table_.tree)).value_or(0),
-               floor.value_or(INT64_MIN));
-  if (largest != INT64_MAX) return largest + 1;
+  const int64_t largest = std::max(
+      transaction.largest_rowid(transaction.view().tree(table_.tree)).value_or(0), floor.value_or(INT64_MIN));
+  if (largest != INT64_MAX && !transaction.is_concurrent()) return largest + 1;
+  if (largest != INT64_MAX) {
+    // The look-up makes this transaction lose to one that took the same id without the counter.
+    const int64_t rowid = transaction.engine().control().draw_rowid(table_.tree, largest + 1);
+    if (!exists(rowid)) return rowid;
+  }
   for (int attempt = 0; !floor && attempt < 100; ++attempt) {
     const auto rowid = static_cast<int64_t>(io::random_word() >> 2) + 1;
     if (!exists(rowid)) return rowid;

@@ -7,6 +7,7 @@
 
 #include "catalog/schema.h"
 #include "exec/expression.h"
+#include "exec/sequence.h"
 #include "exec/table_reader.h"
 #include "txn/transaction.h"
 
@@ -64,6 +65,7 @@ class WriteContext {
   /// How much the constraint that failed wants undone: Fail, Abort or Rollback.
   sql::OnConflict failure = sql::OnConflict::Abort;
   size_t cascade_depth = 0;
+  PendingSequences* pending_sequences = nullptr;
 
  private:
   std::function<RowRules(const catalog::Table&)> compile_rules_;

@@ -46,6 +46,19 @@ class Membership {
   virtual void announce(uint32_t token) = 0;
   /// For the token of another process.
   virtual bool is_alive(uint32_t token) = 0;
+
+  // A process that cannot write the shared memory says by these which checkpoints it reads. A file system on
+  // which there is no such process need not implement them.
+  virtual void pin_from(uint64_t /*checkpoint*/) {}
+  virtual void unpin_below(uint64_t /*checkpoint*/) noexcept {}
+  /// Of other processes. UINT64_MAX if there is none.
+  virtual uint64_t oldest_pin() { return UINT64_MAX; }
+};
+
+/// While it lives, some memory is backed by a file. Afterwards that memory's contents are lost.
+class PagedOutMemory {
+ public:
+  virtual ~PagedOutMemory() = default;
 };
 
 enum class OpenMode : uint8_t {
@@ -68,6 +81,13 @@ class FileSystem {
   /// Makes the names in the folder of `path` durable.
   virtual void sync_folder_of(const std::string& path) = 0;
   virtual std::unique_ptr<Membership> join(const std::string& path) = 0;
+  virtual bool can_create_beside(const std::string& /*path*/) { return true; }
+  /// Moves the blocks' contents to a nameless file beside `path`, from which they are read back when touched.
+  /// They keep their addresses, and may be read meanwhile. Null if that is not possible.
+  virtual std::unique_ptr<PagedOutMemory> page_out(std::span<const std::span<char>> /*blocks*/,
+                                                   const std::string& /*path*/) {
+    return nullptr;
+  }
 };
 
 std::shared_ptr<FileSystem> native_file_system();

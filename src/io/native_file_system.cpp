@@ -4,11 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <optional>
 #include <system_error>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "base/fail.h"
 #include "io/file_system.h"
@@ -19,6 +22,14 @@ namespace {
 
 /// Members hold a shared lock on one byte each from here on, far past any data.
 constexpr off_t kFirstMemberByte = off_t{1} << 62;
+/// Pins are shared locks from here, plus a checkpoint's number, up to the members' bytes.
+constexpr off_t kFirstPinByte = off_t{1} << 61;
+
+off_t pin_byte(uint64_t checkpoint) {
+  return kFirstPinByte + static_cast<off_t>(std::min<uint64_t>(checkpoint, kFirstPinByte));
+}
+
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 [[noreturn]] void fail_call(std::string_view action, const std::string& path,
                             ErrorCode code = ErrorCode::Io) {
@@ -162,6 +173,25 @@ class NativeMembership final : public Membership {
   }
   bool is_alive(uint32_t token) override { return is_locked(kFirstMemberByte + token, 1); }
 
+  void pin_from(uint64_t checkpoint) override {
+    struct flock lock = byte_lock(F_RDLCK, pin_byte(checkpoint), kFirstMemberByte - pin_byte(checkpoint));
+    if (::fcntl(descriptor_, F_OFD_SETLK, &lock) != 0) fail_call("lock", path_);
+  }
+  void unpin_below(uint64_t checkpoint) noexcept override {
+    struct flock lock = byte_lock(F_UNLCK, kFirstPinByte, pin_byte(checkpoint) - kFirstPinByte);
+    if (checkpoint != 0) ::fcntl(descriptor_, F_OFD_SETLK, &lock);
+  }
+  uint64_t oldest_pin() override {
+    // The kernel names any one lock in a range, so the range shrinks until it holds none.
+    uint64_t oldest = UINT64_MAX;
+    while (oldest != 0) {
+      const std::optional<off_t> start = find_lock(kFirstPinByte, pin_byte(oldest) - kFirstPinByte);
+      if (!start) break;
+      oldest = static_cast<uint64_t>(std::max(*start, kFirstPinByte) - kFirstPinByte);
+    }
+    return oldest;
+  }
+
  private:
   static struct flock byte_lock(short type, off_t start, off_t length) {
     struct flock lock{};
@@ -171,16 +201,46 @@ class NativeMembership final : public Membership {
     lock.l_len = length;
     return lock;
   }
-  bool is_locked(off_t start, off_t length) {
+  bool is_locked(off_t start, off_t length) { return find_lock(start, length).has_value(); }
+  std::optional<off_t> find_lock(off_t start, off_t length) {
     struct flock lock = byte_lock(F_WRLCK, start, length);
     if (::fcntl(descriptor_, F_OFD_GETLK, &lock) != 0) fail_call("examine the locks of", path_);
-    return lock.l_type != F_UNLCK;
+    return lock.l_type != F_UNLCK ? std::optional(lock.l_start) : std::nullopt;
   }
 
   std::string path_;
   int descriptor_;
   void* shared_ = nullptr;
   size_t shared_size_ = 0;
+};
+
+class MappedBlocks final : public PagedOutMemory {
+ public:
+  ~MappedBlocks() override {
+    for (const std::span<char> part : parts_) remap(part, MAP_ANONYMOUS, -1, 0);
+  }
+
+  /// Only whole pages move.
+  void add(std::span<char> block, NativeFile& file) {
+    const auto page_bytes = static_cast<size_t>(::sysconf(_SC_PAGESIZE));
+    void* start = block.data();
+    size_t size = block.size();
+    if (std::align(page_bytes, page_bytes, start, size) == nullptr) return;
+    const std::span<char> part(static_cast<char*>(start), size - size % page_bytes);
+    file.write(end_, {part.data(), part.size()});
+    parts_.push_back(part);
+    remap(part, 0, file.descriptor(), end_);
+    end_ += part.size();
+  }
+
+ private:
+  static void remap(std::span<char> part, int flags, int descriptor, uint64_t offset) {
+    std::ignore = ::mmap(part.data(), part.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | flags,
+                         descriptor, static_cast<off_t>(offset));
+  }
+
+  std::vector<std::span<char>> parts_;
+  uint64_t end_ = 0;
 };
 
 class NativeFileSystem final : public FileSystem {
@@ -218,13 +278,31 @@ class NativeFileSystem final : public FileSystem {
   }
 
   void sync_folder_of(const std::string& path) override {
-    const std::string folder = path.substr(0, path.rfind('/') + 1);
+    const std::string folder = folder_of(path);
     const NativeFile file(open_descriptor(folder, O_RDONLY | O_DIRECTORY), folder, false);
     if (retrying([&] { return ::fsync(file.descriptor()); }) != 0) fail_call("sync", folder);
   }
 
   std::unique_ptr<Membership> join(const std::string& path) override {
     return std::make_unique<NativeMembership>(path);
+  }
+
+  bool can_create_beside(const std::string& path) override {
+    return ::faccessat(AT_FDCWD, folder_of(path).c_str(), W_OK, AT_EACCESS) == 0;
+  }
+
+  std::unique_ptr<PagedOutMemory> page_out(std::span<const std::span<char>> blocks,
+                                           const std::string& path) override {
+    const int descriptor = open_descriptor(folder_of(path), O_RDWR | O_TMPFILE | O_EXCL, S_IRUSR | S_IWUSR);
+    if (descriptor < 0) return nullptr;
+    NativeFile file(descriptor, path, true);
+    auto mapped = std::make_unique<MappedBlocks>();
+    try {
+      for (const std::span<char> block : blocks) mapped->add(block, file);
+    } catch (const std::exception&) {
+      // The blocks that have moved must stay so, and the rest simply remain in memory.
+    }
+    return mapped;
   }
 };
 

@@ -108,6 +108,10 @@ void wake_one(std::atomic<uint32_t>& word) {
   ::syscall(SYS_futex, &word, FUTEX_WAKE, 1, nullptr, nullptr, 0);
 }
 
+void wake_all(std::atomic<uint32_t>& word) {
+  ::syscall(SYS_futex, &word, FUTEX_WAKE, INT32_MAX, nullptr, nullptr, 0);
+}
+
 void check_stack_room() {
   // Asking where the main thread's stack ends reads a file, so shallow recursion never asks.
   constexpr uintptr_t kShallowBytes = 32 << 10;

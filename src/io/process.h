@@ -23,6 +23,7 @@ void close_lock_descriptor(int descriptor);
 /// Sleeps while `word`, which may lie in shared memory, equals `expected`. May return early.
 void wait_on(std::atomic<uint32_t>& word, uint32_t expected, std::chrono::microseconds timeout);
 void wake_one(std::atomic<uint32_t>& word);
+void wake_all(std::atomic<uint32_t>& word);
 
 /// Throws if little is left of this thread's stack. For code that recurses as deeply as its input is nested.
 void check_stack_room();

@@ -224,8 +224,8 @@ exec::MatcherPtr Builder::build_hash_matcher(Joins& joins, size_t step_index, co
     table = std::make_shared<exec::JoinTable>(context_, std::move(rows), std::move(collations),
                                               varying_inputs_ == varying_before, step.expected_rows);
   }
-  exec::Expressions keys;
-  for (const HashKey& key : step.hash_keys) keys.push_back(compile(*key.probing, input));
+  std::vector<exec::ProbeKey> keys;
+  for (const HashKey& key : step.hash_keys) keys.push_back({compile(*key.probing, input), key.matches_null});
   return exec::make_hash_matcher(table, std::move(keys), is_first_copy);
 }
 

@@ -137,7 +137,7 @@ class JoinPlanner {
     } else if (condition->is_volatile) {
       term.needs.relations = UINT64_MAX >> (64 - relations_.size());
     }
-    if (condition->op == Op::Compare && condition->comparison == exec::Comparison::Equal) {
+    if (condition->comparison == exec::Comparison::Equal) {
       term.sides = {needs_of(*condition->children[0], relations_),
                     needs_of(*condition->children[1], relations_)};
     }
@@ -338,8 +338,8 @@ class JoinPlanner {
       term.is_placed = true;
       const Expr& condition = *term.condition;
       if (const std::optional<size_t> side = is_hashed ? stored_side(term, r, placed) : std::nullopt) {
-        step.hash_keys.push_back(
-            {condition.children[*side], condition.children[1 - *side], condition.operand_collation});
+        step.hash_keys.push_back({condition.children[*side], condition.children[1 - *side],
+                                  condition.operand_collation, condition.op == Op::Is});
       } else if (is_hashed ? is_own(term, r) : placed == 0 && restricts(term, r)) {
         step.own_conditions.push_back(term.condition);
       } else if (!restricts(term, r) || !step.access.settles(condition)) {

@@ -9,6 +9,7 @@ struct HashKey {
   ExprPtr stored;
   ExprPtr probing;
   Collation collation;
+  bool matches_null;
 };
 
 /// Brings one more relation into the join.

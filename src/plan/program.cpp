@@ -44,6 +44,14 @@ bool is_outside_the_row(const sql::Expr& expr) {
   return expr.select != nullptr || expr.kind == sql::ExprKind::Parameter;
 }
 
+/// Gives each column of a single row a vector in `row`.
+Bindings bind_row(const catalog::Table& table, ColumnId first_id, std::vector<Vector>& row) {
+  row.resize(table.columns.size() + 1);
+  Bindings bindings;
+  for (ColumnId i = 0; i < row.size(); ++i) bindings.add(first_id + i, &row[i]);
+  return bindings;
+}
+
 }  // namespace
 
 exec::RowRules compile_rules(const catalog::Table& table, const Environment& environment) {
@@ -66,9 +74,7 @@ exec::RowRules compile_rules(const catalog::Table& table, const Environment& env
   if (table.checks.empty()) return rules;
 
   scope.items.push_back({table.name, &table, ColumnId{1} << 30});
-  rules.row.resize(table.columns.size() + 1);
-  Bindings row;
-  for (ColumnId i = 0; i < rules.row.size(); ++i) row.add(scope.items[0].first_id + i, &rules.row[i]);
+  const Bindings row = bind_row(table, scope.items[0].first_id, rules.row);
   for (const sql::Constraint* check : table.checks) {
     if (contains(*check->expr, is_outside_the_row)) {
       const bool has_query =
@@ -183,13 +189,22 @@ void Program::compile(const sql::Update& update) {
     if (!position) fail_at(name.offset, ErrorCode::Sql, "no such column: {}", name.text);
     spec.new_positions.push_back(*position);
   }
-  add_old_columns(spec, scope,
-                  [&](size_t position) { return std::ranges::count(spec.new_positions, position) == 0; });
-  for (const sql::Assignment& assignment : update.assignments)
-    query_->outputs.push_back({"", binder_.bind(*assignment.value, scope)});
+  const bool rereads = start_writes().writer_for(table).has_side_effects(spec.policy);
+  add_old_columns(spec, scope, [&](size_t position) {
+    return !rereads && std::ranges::count(spec.new_positions, position) == 0;
+  });
+  const Bindings current = rereads ? bind_row(table, scope.items[0].first_id, spec.current_row) : Bindings();
+  for (const sql::Assignment& assignment : update.assignments) {
+    const ExprPtr& value = assignments_.emplace_back(binder_.bind(*assignment.value, scope));
+    if (rereads) {
+      spec.assignments.push_back(builder_.compile(*value, current));
+    } else {
+      query_->outputs.push_back({"", value});
+    }
+  }
   if (update.where) split_conjuncts(binder_.bind(*update.where, scope), query_->where);
   spec.input = builder_.build(*query_, RowOrder::IsFree);
-  mutation_ = exec::make_update(start_writes(), std::move(spec));
+  mutation_ = exec::make_update(*writes_, std::move(spec));
 }
 
 void Program::compile(const sql::Delete& erase) {

@@ -54,6 +54,7 @@ class Program {
   Binder binder_;
   Builder builder_;
   QueryPtr query_;
+  Exprs assignments_;
   exec::Stream rows_;
   const catalog::Table* emptied_table_ = nullptr;
   std::optional<exec::WriteContext> writes_;

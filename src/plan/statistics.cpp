@@ -92,7 +92,7 @@ double Statistics::rows_per_key(const catalog::Table& table, const catalog::Inde
   if (index.is_unique && column_count == index.columns.size()) return 1;
   const auto [known, is_new] = rows_per_key_.try_emplace({index.tree, column_count});
   if (!is_new) return known->second;
-  const storage::TreeView tree = view_.tree(index.tree);
+  const storage::TreeView tree = view_.unrecorded().tree(index.tree);
   std::array<double, 3> samples{};
   for (size_t i = 0; i < samples.size(); ++i) {
     const storage::OwnedKey start =
@@ -113,8 +113,8 @@ double Statistics::distinct_values(const catalog::Table& table, size_t position)
   }
   const auto [known, is_new] = distinct_values_.try_emplace({table.tree, position});
   if (is_new)
-    known->second =
-        sample_distinct_values(view_.tree(table.tree), table.columns[position].stored_id, rows(table));
+    known->second = sample_distinct_values(view_.unrecorded().tree(table.tree),
+                                           table.columns[position].stored_id, rows(table));
   return known->second;
 }
 

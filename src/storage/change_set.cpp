@@ -52,7 +52,9 @@ ChangeSet::Tree& ChangeSet::add_tree(TreeId id) {
 template <typename Fill>
 ChangeTree::Entry& ChangeSet::add_version(TreeId id, Key key, Version header, const Fill& fill) {
   Tree* tree = find_tree(id);
-  ChangeTree::Entry& entry = (tree != nullptr ? *tree : add_tree(id)).rows.find_or_add(key, arena_);
+  if (tree == nullptr) tree = &add_tree(id);
+  tree->last_stamp = header.stamp;
+  ChangeTree::Entry& entry = tree->rows.find_or_add(key, arena_);
   header.older = entry.newest.load(std::memory_order_relaxed);
   if (header.older != nullptr) header.changed |= header.older->changed;
   const size_t row_size = header.is_deleted() ? 0 : header.size;
@@ -85,9 +87,16 @@ ChangeTree::Entry& ChangeSet::erase(TreeId id, Key key, uint64_t stamp) {
   return add_version(id, key, {stamp, nullptr, kAllColumns, Version::kDeleted}, [](char* /*out*/) {});
 }
 
+void ChangeSet::page_out(io::FileSystem& files, const std::string& path) {
+  if (paged_out_) return;
+  paged_out_ = files.page_out(arena_.blocks(), path);
+  if (paged_out_) reservation_.record(0);
+}
+
 void ChangeSet::clear() {
   directory_.store(nullptr, std::memory_order_relaxed);
   trees_.clear();
+  paged_out_.reset();
   arena_.release();
   reservation_.record(0);
   version_count_.store(0, std::memory_order_relaxed);

@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/memory_budget.h"
+#include "io/file_system.h"
 #include "storage/change_tree.h"
 
 namespace skerry::storage {
@@ -30,11 +31,21 @@ class ChangeSet {
   struct Tree {
     TreeId id;
     ChangeTree rows{};
+    /// Of the latest version added. Not for readers who run beside the writer.
+    uint64_t last_stamp = 0;
   };
 
   /// `on_costly` is called, by a reader, once scans have spent more on these changes than a merge would cost.
   explicit ChangeSet(MemoryBudget& budget, std::function<void()> on_costly = {});
 
+  Tree* find_tree(TreeId id) const {
+    const Directory* directory = directory_.load(std::memory_order_acquire);
+    if (directory == nullptr) return nullptr;
+    for (auto index = static_cast<size_t>(id);; ++index) {
+      Tree* tree = directory->slots[index & directory->mask].load(std::memory_order_acquire);
+      if (tree == nullptr || tree->id == id) return tree;
+    }
+  }
   const ChangeTree* find(TreeId id) const {
     const Tree* tree = find_tree(id);
     return tree != nullptr ? &tree->rows : nullptr;
@@ -57,6 +68,13 @@ class ChangeSet {
   std::span<const Tree* const> trees() const { return trees_; }
   bool is_empty() const { return trees_.empty(); }
   size_t memory_bytes() const { return arena_.reserved_bytes(); }
+  /// Says that this log generation holds every commit that it was given.
+  void seal() { is_sealed_.store(true); }
+  bool is_sealed() const { return is_sealed_.load(); }
+  /// Lets a temporary file beside `path` back the set's memory, so that it no longer counts. For a set that
+  /// is kept only for an old reader or savepoint. Readers may carry on.
+  void page_out(io::FileSystem& files, const std::string& path);
+  size_t resident_bytes() const { return paged_out_ ? 0 : memory_bytes(); }
   /// No reader may be left.
   void clear();
 
@@ -66,24 +84,18 @@ class ChangeSet {
     std::atomic<Tree*>* slots;
   };
 
-  Tree* find_tree(TreeId id) const {
-    const Directory* directory = directory_.load(std::memory_order_acquire);
-    if (directory == nullptr) return nullptr;
-    for (auto index = static_cast<size_t>(id);; ++index) {
-      Tree* tree = directory->slots[index & directory->mask].load(std::memory_order_acquire);
-      if (tree == nullptr || tree->id == id) return tree;
-    }
-  }
   Tree& add_tree(TreeId id);
   template <typename Fill>
   ChangeTree::Entry& add_version(TreeId id, Key key, Version header, const Fill& fill);
 
   std::atomic<const Directory*> directory_{nullptr};
   alignas(64) Arena arena_;
+  std::unique_ptr<io::PagedOutMemory> paged_out_;
   std::vector<const Tree*> trees_;
   Reservation reservation_;
   std::function<void()> on_costly_;
   std::atomic<size_t> version_count_{0};
+  std::atomic<bool> is_sealed_{false};
   mutable std::atomic<size_t> scanned_{0};
   mutable std::atomic<bool> is_costly_{false};
 };

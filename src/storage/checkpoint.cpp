@@ -13,6 +13,7 @@ struct DirectoryEntry {
   PageRef root;
   uint64_t rows;
   uint64_t last_head;
+  uint64_t last_change;
   uint64_t owned_page_count;
 };
 
@@ -40,8 +41,10 @@ Checkpoint Checkpoint::read(const Header& header, PageCache& cache) {
   for (std::string_view rest = cache.copy(header.directory, arena); !rest.empty();) {
     const auto entry = load<DirectoryEntry>(rest.data());
     rest.remove_prefix(sizeof entry);
-    StoredTree tree{entry.id, TreeShape::from_row(rest.substr(0, entry.shape_bytes)), entry.root, entry.rows,
-                    entry.last_head};
+    StoredTree tree{entry.id,         TreeShape::from_row(rest.substr(0, entry.shape_bytes)),
+                    entry.root,       entry.rows,
+                    entry.last_head,  {},
+                    entry.last_change};
     rest.remove_prefix(entry.shape_bytes);
     for (uint64_t i = 0; i < entry.owned_page_count; ++i, rest.remove_prefix(sizeof(PageRef))) {
       tree.owned_pages.push_back(load<PageRef>(rest.data()));
@@ -57,7 +60,7 @@ std::string Checkpoint::encode_directory() const {
     const std::vector<ValueView> shape = tree.shape.to_row();
     const auto shape_bytes = static_cast<uint32_t>(encoded_size(shape));
     append_struct(page, DirectoryEntry{tree.id, shape_bytes, tree.root, tree.rows, tree.last_head,
-                                       tree.owned_pages.size()});
+                                       tree.last_change, tree.owned_pages.size()});
     const size_t start = page.size();
     page.resize(start + shape_bytes + kReadSlackBytes);
     char* out = &page[start];

@@ -34,6 +34,8 @@ struct StoredTree {
   uint64_t last_head = 0;
   /// Opaque to storage, which only verifies, moves and frees them.
   std::vector<PageRef> owned_pages{};
+  /// The log position of the newest commit that changed it.
+  uint64_t last_change = 0;
 };
 
 /// An immutable state of the whole file.

@@ -32,7 +32,7 @@ void CheckpointWriter::apply_shapes(const ChangeTree& shapes, Checkpoint& next) 
   }
 }
 
-void CheckpointWriter::merge(const ChangeSet& changes) {
+void CheckpointWriter::merge(const ChangeSet& changes, std::optional<uint64_t> commit_position) {
   if (changes.is_empty()) return;
   auto next = std::make_shared<Checkpoint>(*trees_);
   if (const ChangeTree* shapes = changes.find(TreeId::Shapes)) apply_shapes(*shapes, *next);
@@ -40,6 +40,7 @@ void CheckpointWriter::merge(const ChangeSet& changes) {
     const ChangeTree* rows = changes.find(tree.id);
     if (rows == nullptr) continue;
     merge_into_tree(tree, *rows, pages_);
+    tree.last_change = commit_position.value_or(changes.find_tree(tree.id)->last_stamp);
     if (tree.shape.owner == 0) continue;
     const auto hook = hooks_.find(tree.shape.owner);
     if (hook == hooks_.end())
@@ -64,11 +65,11 @@ void CheckpointWriter::roll_back_to(Savepoint savepoint) {
   pages_.roll_back_to(std::move(savepoint.space));
 }
 
-bool CheckpointWriter::compact() {
+bool CheckpointWriter::compact(uint64_t tolerated_share) {
   constexpr uint64_t kNegligibleBytes = 8192;
   const uint64_t free_bytes = pages_.space().free_bytes();
   const uint64_t used_bytes = pages_.space().end() - free_bytes;
-  if (first_file_size_ - used_bytes <= used_bytes / 32 + kNegligibleBytes) return false;
+  if (first_file_size_ - used_bytes <= used_bytes / tolerated_share + kNegligibleBytes) return false;
   const uint64_t boundary = used_bytes + used_bytes / 128;
   pages_.space().pack_below(boundary);
   auto next = std::make_shared<Checkpoint>(*trees_);
@@ -112,7 +113,8 @@ std::shared_ptr<const Checkpoint> CheckpointWriter::finish(const Header& log_sta
 void CheckpointWriter::abandon() noexcept {
   try {
     if (file_.size() > first_file_size_) file_.truncate(first_file_size_);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the space is reused or cut off later
+  } catch (const std::exception&) {
+    // The space is reused or cut off later.
   }
 }
 

@@ -22,8 +22,9 @@ class CheckpointWriter {
   CheckpointWriter(io::File& file, PageCache& cache, const CheckpointHooks& hooks,
                    std::shared_ptr<const Checkpoint> base, uint64_t oldest_reader);
 
-  /// After a failure, only roll_back_to() and abandon() may follow.
-  void merge(const ChangeSet& changes);
+  /// After a failure, only roll_back_to() and abandon() may follow. `commit_position` is given for
+  /// changes whose stamps are not log positions.
+  void merge(const ChangeSet& changes, std::optional<uint64_t> commit_position = std::nullopt);
   /// The trees so far. They stay readable until the next merge, or for longer after pin().
   const std::shared_ptr<const Checkpoint>& trees() const { return trees_; }
 
@@ -35,9 +36,9 @@ class CheckpointWriter {
   Savepoint pin(bool keep_earlier);
   void roll_back_to(Savepoint savepoint);
 
-  /// Moves pages towards the front of the file, if enough of it is free to be worth that. Says whether it
-  /// did.
-  bool compact();
+  /// Moves pages towards the front of the file, if over one part in `tolerated_share` is free. Says whether
+  /// it did.
+  bool compact(uint64_t tolerated_share);
 
   /// Writes and syncs all but the header, which takes its log fields from `log_state`. `is_sole_user` lets
   /// free space at the end of the file be cut off at once.

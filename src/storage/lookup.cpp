@@ -36,6 +36,9 @@ struct RowPlace {
 };
 
 inline bool locate(const TreeView& tree, Key key, RowPlace& place) {
+  if (tree.reads != nullptr) [[unlikely]] {
+    tree.reads->add_key(tree.id, key);
+  }
   if (const Version* version = tree.find_change(key)) {
     if (version->is_deleted()) return false;
     place.is_changed = true;
@@ -134,7 +137,7 @@ std::optional<int64_t> first_rowid_with_prefix(const TreeView& tree, std::string
     cursor.seek(*layer.rows, key);
     return cursor.entry() != nullptr && cursor.entry()->key().bytes.starts_with(prefix);
   });
-  if (!has_changes) {
+  if (!has_changes && tree.reads == nullptr) {
     if (tree.stored == nullptr || key.head > tree.stored->last_head) return std::nullopt;
     const EpochGuard guard;
     const NodeReader leaf = leaf_for(tree, key);

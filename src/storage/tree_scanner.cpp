@@ -85,11 +85,20 @@ size_t TreeScanner::next(size_t limit) {
     } else {
       merge_changes(window_leaf, limit);
     }
+    if (tree_->reads != nullptr) record_window();
     is_done_ = !has_edge_;
     if (has_edge_) reverse_ ? set_upper(edge_.view()) : set_lower(edge_.view());
     if (size_ != 0) return size_;
   }
   return 0;
+}
+
+void TreeScanner::record_window() const {
+  Key lower = has_lower_ ? lower_.view() : Key{};
+  std::optional<Key> upper = has_upper_ ? std::optional(upper_.view()) : std::nullopt;
+  if (has_edge_ && reverse_) lower = edge_.view();
+  if (has_edge_ && !reverse_) upper = edge_.view();
+  tree_->reads->add_range(tree_->id, lower, upper);
 }
 
 NodeReader TreeScanner::find_window(size_t limit) {

@@ -51,6 +51,7 @@ class TreeScanner {
   };
 
   NodeReader find_window(size_t limit);
+  void record_window() const;
   void merge_changes(NodeReader leaf, size_t limit);
   void add_stored_rows(size_t first, size_t count);
   void add_patch(const ChangeTree::Entry& entry, const Version& version, bool is_stored, size_t index);

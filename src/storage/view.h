@@ -5,6 +5,7 @@
 #include <span>
 
 #include "storage/checkpoint.h"
+#include "storage/read_set.h"
 
 namespace skerry::storage {
 
@@ -19,7 +20,9 @@ struct TreeView {
     uint64_t stamp;
   };
 
+  TreeId id{};
   PageCache* cache = nullptr;
+  ReadSet* reads = nullptr;
   /// Null if no row is stored.
   const StoredTree* stored = nullptr;
   size_t layer_count = 0;
@@ -47,13 +50,17 @@ struct TreeView {
 /// The whole database at one moment. Whoever made it keeps what it points to alive.
 struct View {
   PageCache* cache = nullptr;
+  /// Where reads are recorded, if anywhere.
+  ReadSet* reads = nullptr;
   const Checkpoint* checkpoint = nullptr;
   /// Newest first. Any may be null.
   std::array<const ChangeSet*, kMaxLayers> sets{};
   std::array<uint64_t, kMaxLayers> stamps{};
 
   void open_tree(TreeId id, TreeView& tree) const {
+    tree.id = id;
     tree.cache = cache;
+    tree.reads = reads;
     tree.stored = checkpoint->find(id);
     if (tree.stored != nullptr && tree.stored->root.is_null()) tree.stored = nullptr;
     tree.layer_count = 0;
@@ -62,6 +69,8 @@ struct View {
       if (rows != nullptr) tree.layer_slots[tree.layer_count++] = {rows, sets[i], stamps[i]};
     }
   }
+  /// For reads that no result depends on.
+  View unrecorded() const { return {cache, nullptr, checkpoint, sets, stamps}; }
   TreeView tree(TreeId id) const {
     TreeView result;
     open_tree(id, result);

@@ -29,9 +29,10 @@ Control::Control(io::Membership& membership, const std::string& path, bool is_fi
   while (token_ == 0 || membership.is_alive(token_)) token_ = ++block_->last_token & (UINT32_MAX >> 1);
 }
 
-bool Control::lock(SharedLock& lock, std::optional<std::chrono::milliseconds> timeout) {
+bool Control::lock(SharedLock& lock, std::optional<std::chrono::milliseconds> timeout,
+                   const Interruption* interruption) {
+  if (try_lock(lock)) return true;
   uint32_t seen = 0;
-  if (lock.word.compare_exchange_strong(seen, token_ << 1)) return true;
   const auto start = Clock::now();
   auto next_liveness_check = start + kLivenessInterval;
   for (;;) {
@@ -45,6 +46,7 @@ bool Control::lock(SharedLock& lock, std::optional<std::chrono::milliseconds> ti
       if (lock.word.compare_exchange_strong(seen, token_ << 1 | kHasWaiters)) return true;
     } else if (lock.word.compare_exchange_strong(seen, seen | kHasWaiters)) {
       if (left.count() <= 0) return false;
+      if (interruption != nullptr) interruption->check();
       io::wait_on(lock.word, seen | kHasWaiters, std::min(left, kLivenessInterval));
     }
   }
@@ -81,7 +83,7 @@ void Control::release_slot(ReaderSlot& slot) {
 }
 
 uint64_t Control::oldest_mark(uint64_t current) {
-  uint64_t oldest = current;
+  uint64_t oldest = std::min(current, membership_.oldest_pin());
   for (ReaderSlot& slot : std::span(block_->slots).first(block_->slots_in_use.load())) {
     const uint64_t mark = slot.mark.load();
     if (mark == 0 || mark >= oldest) continue;
@@ -99,6 +101,19 @@ bool Control::is_marked_by_this_process(uint64_t checkpoint) const {
   return std::ranges::any_of(
       std::span(block_->slots).first(block_->slots_in_use.load()),
       [&](const ReaderSlot& slot) { return slot.mark.load() == checkpoint && slot.owner.load() == token_; });
+}
+
+int64_t Control::draw_rowid(storage::TreeId tree, int64_t lowest) {
+  RowidCounter& counter = block_->rowid_counters[static_cast<size_t>(tree) % block_->rowid_counters.size()];
+  if (counter.tree.load() != tree && counter.tree.exchange(tree) != tree) counter.next.store(lowest);
+  // A counter far ahead was left by rows that are gone, or by another tree.
+  constexpr uint64_t kWidestGap = uint64_t{1} << 24;
+  for (int64_t next = counter.next.load();;) {
+    const bool is_usable =
+        next > lowest && static_cast<uint64_t>(next) - static_cast<uint64_t>(lowest) < kWidestGap;
+    const int64_t rowid = is_usable ? next : lowest;
+    if (rowid == INT64_MAX || counter.next.compare_exchange_weak(next, rowid + 1)) return rowid;
+  }
 }
 
 void Control::publish(const storage::Header& header) {

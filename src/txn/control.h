@@ -9,11 +9,15 @@
 #include <optional>
 #include <vector>
 
+#include "base/interruption.h"
 #include "io/file_system.h"
 #include "storage/header.h"
 #include "storage/log.h"
 
 namespace skerry::txn {
+
+inline constexpr const char* kLogSuffix = "-log";
+inline constexpr const char* kControlSuffix = "-control";
 
 /// The most connections that can use one database at once, over all processes.
 inline constexpr size_t kMaxConnections = 2000;
@@ -28,6 +32,25 @@ struct alignas(64) ReaderSlot {
   std::atomic<uint32_t> owner;
   /// The checkpoint that the connection reads, or zero. Its pages and those of later ones stay untouched.
   std::atomic<uint64_t> mark;
+};
+
+struct alignas(64) GroupSync {
+  SharedLock leader;
+  /// Rises when a leader is done.
+  std::atomic<uint32_t> round;
+  std::atomic<uint32_t> has_sleepers;
+  /// Commits that wait for a sync: all so far, and those that a finished sync covered.
+  std::atomic<uint32_t> commits;
+  std::atomic<uint32_t> commits_served;
+  std::atomic<uint32_t> recent_committers;
+  std::atomic<int64_t> last_sync_ns;
+};
+
+/// Hands out row ids to concurrent transactions. It only keeps them apart: validation is what makes the ids
+/// unique.
+struct RowidCounter {
+  std::atomic<storage::TreeId> tree;
+  std::atomic<int64_t> next;
 };
 
 enum class HeaderSwitch : uint32_t { None, Checkpoint, DirectCommit };
@@ -48,11 +71,13 @@ struct ControlBlock {
   alignas(64) SharedLock write_lock;
   std::atomic<storage::LogPosition> appended;
   std::atomic<storage::LogPosition> synced;
-  /// They differ while a background thread wants or has the write lock.
-  std::atomic<uint32_t> early_seals_begun;
-  std::atomic<uint32_t> early_seals_ended;
+  /// When a background thread last went for the write lock, on the steady clock.
+  std::atomic<int64_t> early_seal_time_ns;
   /// How much of each log region has been written at least once. Under the write lock.
   std::array<uint64_t, 2> allocated_log_bytes;
+
+  GroupSync group_sync;
+  std::array<RowidCounter, 256> rowid_counters;
 
   alignas(64) SharedLock checkpointer_role;
   /// Not None from before a header is written until it is published here, so that others can finish the job.
@@ -81,7 +106,12 @@ class Control {
   void announce() { membership_.announce(token_); }
 
   /// A lock belongs to no thread, and is taken over from a process that died. False on time-out.
-  bool lock(SharedLock& lock, std::optional<std::chrono::milliseconds> timeout);
+  bool lock(SharedLock& lock, std::optional<std::chrono::milliseconds> timeout,
+            const Interruption* interruption = nullptr);
+  bool try_lock(SharedLock& lock) const {
+    uint32_t unlocked = 0;
+    return lock.word.compare_exchange_strong(unlocked, token_ << 1);
+  }
   static void unlock(SharedLock& lock);
 
   ReaderSlot& claim_slot();
@@ -89,6 +119,9 @@ class Control {
   /// The oldest checkpoint that a live connection reads, or `current` if that is older.
   uint64_t oldest_mark(uint64_t current);
   bool is_marked_by_this_process(uint64_t checkpoint) const;
+
+  /// A row id of at least `lowest` that no other concurrent transaction is likely to have drawn.
+  int64_t draw_rowid(storage::TreeId tree, int64_t lowest);
 
   void publish(const storage::Header& header);
   /// Valid only if `checkpoint` is still current afterwards.

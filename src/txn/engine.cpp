@@ -1,6 +1,9 @@
 #include "txn/engine.h"
 
+#include <thread>
+
 #include "base/fail.h"
+#include "txn/group_sync.h"
 
 namespace skerry::txn {
 
@@ -10,6 +13,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kBackgroundWait{20};
 constexpr std::chrono::milliseconds kEarlySealWait{250};
+
+std::chrono::nanoseconds steady_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
 }  // namespace
 
@@ -30,12 +35,12 @@ void Engine::fatal_if_it_fails(const Step& step) {
   }
 }
 
-void Engine::lock_for_writing(std::chrono::milliseconds timeout) {
-  const uint32_t seals_before = control()->early_seals_ended.load();
-  if (!control_->lock(control()->write_lock, timeout)) {
+void Engine::lock_for_writing(std::chrono::milliseconds timeout, const Interruption* interruption) {
+  if (!control_->lock(control()->write_lock, timeout, interruption)) {
     // The background holds the lock only for a moment, which is no reason to refuse anyone.
-    const bool was_maintenance = control()->early_seals_begun.load() != seals_before;
-    if (!was_maintenance || !control_->lock(control()->write_lock, kEarlySealWait))
+    const bool may_be_maintenance =
+        steady_time() - std::chrono::nanoseconds(control()->early_seal_time_ns.load()) < kEarlySealWait;
+    if (!may_be_maintenance || !control_->lock(control()->write_lock, kEarlySealWait, interruption))
       fail(ErrorCode::Busy, "database is locked");
   }
   try {
@@ -71,10 +76,15 @@ void Engine::write_record(const storage::ChangeSet* changes) {
   const storage::LogCursor start = replica_->log_end();
   const storage::LogRecord record = log_writer_->encode(changes, start, control()->synced.load());
   allocate_log(start.position, log_writer_->bytes().size());
-  fatal_if_it_fails([&] {
+  try {
     log_->write(storage::log_file_offset(start.position), log_writer_->bytes());
-    replica_->apply_own(record);
-  });
+  } catch (const Error& error) {
+    // A file system that copies on write can run out of room here too. A record cut short is simply
+    // overwritten.
+    if (error.code() != ErrorCode::Full) control()->has_failed.store(1);
+    throw;
+  }
+  fatal_if_it_fails([&] { replica_->apply_own(record); });
   control()->appended.store(record.after.position, std::memory_order_release);
 }
 
@@ -89,29 +99,30 @@ LogPosition Engine::append(const storage::ChangeSet& changes, Durability durabil
   if (replica_->is_generation_full()) [[unlikely]] {
     merge_frozen_generation();  // Back-pressure: this waits, unless the background has kept up.
     seal();
-    maintenance_.request();
+    request_maintenance();
   }
   LogPosition before = replica_->log_end().position;
   write_record(&changes);
   const LogPosition end = replica_->log_end().position;
   // Behind a FULL commit that is not yet visible, a NORMAL one has to wait for the sync too.
-  if (durability == Durability::Normal) control()->visible.compare_exchange_strong(before, end);
+  if (durability == Durability::Full || !control()->visible.compare_exchange_strong(before, end))
+    ++control()->group_sync.commits;
   return end;
 }
 
 void Engine::sync_through(LogPosition position) {
-  const std::lock_guard lock(sync_mutex_);
-  if (control()->visible.load() >= position) return;
-  check_not_failed();
-  const LogPosition covered = control()->appended.load();
-  fatal_if_it_fails([&] {
-    log_->sync();
-    if (!has_synced_folder_) files_->sync_folder_of(path_);
+  sync_in_group(*control_, position, [&] {
+    check_not_failed();
+    const LogPosition covered = control()->appended.load();
+    fatal_if_it_fails([&] {
+      log_->sync();
+      if (!has_synced_folder_.load()) files_->sync_folder_of(path_);
+    });
+    has_synced_folder_.store(true);
+    check_not_failed();
+    raise_to(control()->synced, covered);
+    raise_to(control()->visible, covered);
   });
-  has_synced_folder_ = true;
-  check_not_failed();
-  raise_to(control()->synced, covered);
-  raise_to(control()->visible, covered);
 }
 
 SharedLock& Engine::take_checkpointer_role(std::optional<std::chrono::milliseconds> timeout) {
@@ -171,36 +182,62 @@ void Engine::merge_frozen_generation(std::optional<std::chrono::milliseconds> ti
 }
 
 void Engine::seal_early() {
-  const std::unique_ptr<Control, void (*)(Control*)> ending(
-      &control(), [](Control* shared) { ++(*shared)->early_seals_ended; });
-  ++control()->early_seals_begun;
+  control()->early_seal_time_ns.store(steady_time().count());
   lock_for_writing(kBackgroundWait);
   const HeldLock lock(control()->write_lock);
   const Replica::Latest latest = replica_->catch_up();
   if (!latest.has_frozen && latest.state->generations[0]->is_costly()) seal();
 }
 
+void Engine::request_maintenance() {
+  if (options_.has_background_thread) maintenance_.request();
+}
+
 // Whoever keeps the checkpointer's role from us merges the frozen generation anyway.
 void Engine::maintain() noexcept {
-  if (!is_writable()) return;
   try {
     merge_frozen_generation(kBackgroundWait);
     if (!wants_early_seal_.exchange(false)) return;
     seal_early();
     merge_frozen_generation(kBackgroundWait);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a writer who needs the room tries, and
-                                     // reports
+  } catch (const std::exception&) {
+    // A writer who needs the room tries again, and reports the failure.
   }
 }
 
-void Engine::checkpoint(bool is_sole_user) {
+bool Engine::checkpoint(bool is_sole_user) {
   const std::shared_ptr<const State> state = replica_->catch_up().state;
-  if (state->generations[0]->is_empty() && state->generations[1]->is_empty()) return;
+  if (state->generations[0]->is_empty() && state->generations[1]->is_empty()) return false;
   DirectCommit(*this).commit(false, is_sole_user);
+  return true;
+}
+
+void Engine::vacuum(std::chrono::milliseconds timeout, const Interruption& interruption) {
+  constexpr int kMostPasses = 8;
+  constexpr uint64_t kToleratedShare = 128;
+  constexpr std::chrono::milliseconds kReaderWait{500};
+  // What one pass frees can be reused, or cut off, only by the next, and once readers have moved on.
+  for (int pass = 0, fruitless_passes = 0; pass < kMostPasses && fruitless_passes < 3; ++pass) {
+    const uint64_t current = control()->checkpoint.load();
+    const auto deadline = steady_time() + std::min(timeout, kReaderWait);
+    while (control_->oldest_mark(current) < current && steady_time() < deadline)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    interruption.check();
+    lock_for_writing(timeout, &interruption);
+    const HeldLock lock(control()->write_lock);
+    if (pass == 0 && checkpoint()) continue;
+    DirectCommit compaction(*this);
+    if (!compaction.writer().compact(kToleratedShare)) return;
+    const uint64_t size_before = file_->size();
+    compaction.commit(false);
+    file_->truncate(replica_->catch_up().state->checkpoint->header.end);
+    fruitless_passes = file_->size() < size_before ? 0 : fruitless_passes + 1;
+  }
 }
 
 Engine::DirectCommit::DirectCommit(Engine& engine) : engine_(engine), role_(engine.take_checkpointer_role()) {
   const std::shared_ptr<const State> state = engine.replica_->catch_up().state;
+  generation_ = storage::generation_of(engine.replica_->log_end().position) + 1;
   writer_.emplace(engine.start_checkpoint(*state));
   try {
     for (const auto& generation : state->generations) writer_->merge(*generation);
@@ -216,7 +253,7 @@ Engine::DirectCommit::~DirectCommit() {
 
 void Engine::DirectCommit::commit(bool has_changes, bool is_sole_user) {
   storage::Header log_state;
-  log_state.log_generation = storage::generation_of(engine_.replica_->log_end().position) + 1;
+  log_state.log_generation = generation_;
   log_state.log_link = static_cast<uint32_t>(io::random_word());
   log_state.last_commit =
       has_changes ? storage::start_of_generation(log_state.log_generation) : engine_.replica_->last_commit();

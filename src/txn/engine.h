@@ -12,14 +12,13 @@
 //     slots are. Space that it frees is reused only after that.
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "io/process.h"
 #include "storage/checkpoint_writer.h"
 #include "txn/background_worker.h"
-#include "txn/replica.h"
+#include "txn/follower.h"
 
 namespace skerry::txn {
 
@@ -28,6 +27,13 @@ struct EngineOptions {
   /// Nothing outlives the engine, so closing need not save anything.
   bool is_transient = false;
   storage::CheckpointHooks hooks{};
+  /// Without one, checkpoints run on the committing thread, and a run can be repeated exactly.
+  bool has_background_thread = true;
+  /// A log generation is sealed at this size.
+  uint64_t generation_log_bytes = uint64_t{6} << 20;
+  /// Larger changes skip the log, and so are written once. A record is smaller than its changes in memory,
+  /// and the two sizes together must fit a log region.
+  size_t largest_logged_bytes = size_t{4} << 20;
 };
 
 enum class Durability : uint8_t { Normal, Full };
@@ -45,12 +51,18 @@ class Engine {
   storage::PageCache& cache() { return cache_; }
   Control& control() { return *control_; }
   Replica& replica() { return *replica_; }
-  bool is_writable() const { return file_->is_writable(); }
+  const std::string& path() const { return path_; }
+  bool is_transient() const { return options_.is_transient; }
+  size_t largest_logged_bytes() const { return options_.largest_logged_bytes; }
+  /// Null unless this process cannot write the file or its folder.
+  Follower* follower() { return follower_.get(); }
+  bool is_writable() const { return follower_ == nullptr; }
+  void page_out(storage::ChangeSet& changes) { changes.page_out(*files_, path_); }
   /// True in a forked child, which must leave this object alone.
   bool is_inherited() const { return fork_depth_ != io::fork_depth.load(std::memory_order_relaxed); }
 
   /// Throws Busy on time-out.
-  void lock_for_writing(std::chrono::milliseconds timeout);
+  void lock_for_writing(std::chrono::milliseconds timeout, const Interruption* interruption = nullptr);
   void unlock_for_writing() { Control::unlock(control()->write_lock); }
 
   /// With the write lock: logs the changes, and returns the position that make_visible() must then be given,
@@ -71,24 +83,34 @@ class Engine {
     ~DirectCommit();
 
     storage::CheckpointWriter& writer() { return *writer_; }
+    void merge(const storage::ChangeSet& writes) {
+      writer_->merge(writes, storage::start_of_generation(generation_));
+    }
     /// Switches the header. `has_changes` is false if only earlier commits were merged.
     void commit(bool has_changes, bool is_sole_user = false);
 
    private:
     Engine& engine_;
     HeldLock role_;
+    /// The one that follows this commit.
+    uint64_t generation_;
     std::optional<storage::CheckpointWriter> writer_;
     bool has_touched_header_ = false;
   };
 
-  /// With the write lock: merges every commit into the trees.
-  void checkpoint(bool is_sole_user = false);
+  /// With the write lock: merges every commit into the trees. Says whether there were any.
+  bool checkpoint(bool is_sole_user = false);
+  /// Moves pages down and cuts the file short, as far as long readers allow. Takes the write lock for each
+  /// pass.
+  void vacuum(std::chrono::milliseconds timeout, const Interruption& interruption);
 
  private:
   Engine(std::shared_ptr<io::FileSystem> files, std::unique_ptr<io::File> file, const std::string& path,
          EngineOptions options);
   ~Engine();
 
+  void start_replica(io::File& log);
+  void follow();
   void join();
   void recover(const storage::FoundHeader& found);
   void close_as_last_user();
@@ -109,6 +131,7 @@ class Engine {
   void merge_frozen_generation(std::optional<std::chrono::milliseconds> timeout = std::nullopt);
   /// Seals a generation before it is full, because scans are spending too long on it.
   void seal_early();
+  void request_maintenance();
   void maintain() noexcept;
 
   uint32_t fork_depth_;
@@ -118,6 +141,7 @@ class Engine {
   std::unique_ptr<io::File> file_;
   std::unique_ptr<io::Membership> membership_;
   std::unique_ptr<io::File> log_;
+  std::unique_ptr<Follower> follower_;
   MemoryBudget budget_;
   storage::PageCache cache_;
   std::optional<Control> control_;
@@ -125,8 +149,7 @@ class Engine {
   std::optional<storage::LogWriter> log_writer_;
   uint64_t first_checkpoint_ = 0;
 
-  std::mutex sync_mutex_;
-  bool has_synced_folder_ = false;
+  std::atomic<bool> has_synced_folder_{false};
   std::atomic<bool> wants_early_seal_{false};
   BackgroundWorker maintenance_{[this] { maintain(); }};
 };

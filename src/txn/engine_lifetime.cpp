@@ -1,15 +1,13 @@
 // Opening, recovery and closing.
 
 #include <map>
+#include <mutex>
 
 #include "base/fail.h"
 #include "txn/engine.h"
 
 namespace skerry::txn {
 namespace {
-
-constexpr const char* kLogSuffix = "-log";
-constexpr const char* kControlSuffix = "-control";
 
 struct OpenEngines {
   uint32_t fork_depth = io::fork_depth.load();
@@ -55,10 +53,30 @@ Engine::Engine(std::shared_ptr<io::FileSystem> files, std::unique_ptr<io::File> 
       membership_(files_->join(path_)),
       budget_(io::usable_memory_bytes() / 4),
       cache_(*file_, path, budget_) {
+  if (!file_->is_writable() || !files_->can_create_beside(path_)) {
+    follow();
+    return;
+  }
   // If this throws, dropping the membership opens the gate.
   membership_->lock_gate();
   join();
   membership_->unlock_gate();
+}
+
+void Engine::start_replica(io::File& log) {
+  const auto on_costly_changes = [this] {
+    wants_early_seal_.store(true);
+    if (options_.has_background_thread && is_writable()) maintenance_.request();
+  };
+  replica_.emplace(*control_, log, cache_, budget_, options_.generation_log_bytes, on_costly_changes,
+                   [this](storage::ChangeSet& changes) { page_out(changes); });
+}
+
+void Engine::follow() {
+  follower_ = std::make_unique<Follower>(*files_, *file_, *membership_, path_, cache_.file_name());
+  control_.emplace(follower_->private_membership(), path_, true);
+  start_replica(follower_->log());
+  follower_->follow(*control_, *replica_, [] {});
 }
 
 void Engine::join() {
@@ -68,7 +86,6 @@ void Engine::join() {
     // Read before any other file is made, so that a file that is no database is left as it was.
     found = storage::read_header(*file_, cache_.file_name());
     if (!found) {
-      if (!is_writable()) fail(ErrorCode::ReadOnly, "{} is empty, and cannot be written", cache_.file_name());
       found = storage::FoundHeader{{}, true};
       found->header.salt = io::random_word();
       storage::write_first_header(*file_, found->header);
@@ -83,10 +100,7 @@ void Engine::join() {
   try {
     log_ = files_->open_companion(path_ + kLogSuffix, path_);
     control_.emplace(*membership_, path_ + kControlSuffix, is_first);
-    replica_.emplace(*control_, *log_, cache_, budget_, [this] {
-      wants_early_seal_.store(true);
-      maintenance_.request();
-    });
+    start_replica(*log_);
     if (is_first) recover(*found);
   } catch (const Error&) {
     if (is_first) files_->remove(path_ + kControlSuffix);
@@ -103,7 +117,7 @@ void Engine::recover(const storage::FoundHeader& found) {
   const storage::LogPosition end = replica_->recover(found.header);
   // After a process crash the header and the records may be in the system's cache alone. A log that is there
   // at all shows a crash.
-  if (is_writable() && (!found.slots_agree || log_->size() != 0)) storage::write_header(*file_, found.header);
+  if (!found.slots_agree || log_->size() != 0) storage::write_header(*file_, found.header);
   control_->publish(found.header);
   control()->appended.store(end);
   control()->synced.store(end);
@@ -112,43 +126,43 @@ void Engine::recover(const storage::FoundHeader& found) {
 
 Engine::~Engine() {
   maintenance_.stop();
-  if (options_.is_transient) return;
+  if (options_.is_transient || follower_) return;
   try {
     // The gate opens when the membership ends, so that of two who close at once the second finds itself
     // alone.
     membership_->lock_gate();
     if (membership_->is_alone()) close_as_last_user();
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): the log stays, and the next opener recovers
+  } catch (const std::exception&) {
+    // The log stays, and the next opener recovers.
   }
 }
 
 void Engine::compact() {
   // Each pass makes room for the next, since the space that a pass frees is usable only after it.
   constexpr int kPasses = 3;
+  constexpr uint64_t kToleratedShare = 32;
   for (int pass = 0; pass < kPasses; ++pass) {
     const uint64_t size_before = file_->size();
     DirectCommit compaction(*this);
-    if (!compaction.writer().compact()) return;
+    if (!compaction.writer().compact(kToleratedShare)) return;
     compaction.commit(false, true);
     if (pass > 0 && file_->size() >= size_before) return;
   }
 }
 
 void Engine::close_as_last_user() {
-  if (is_writable()) {
-    lock_for_writing(std::chrono::milliseconds(0));
-    checkpoint(true);
-    try {
-      if (control()->checkpoint.load() != first_checkpoint_) compact();
-    } catch (const Error&) {
-      // The file is whole without it, unless its header is in doubt.
-      check_not_failed();
-    }
+  lock_for_writing(std::chrono::milliseconds(0));
+  const bool is_sole_user = membership_->oldest_pin() == UINT64_MAX;
+  checkpoint(is_sole_user);
+  try {
+    if (is_sole_user && control()->checkpoint.load() != first_checkpoint_) compact();
+  } catch (const Error&) {
+    // The file is whole without it, unless its header is in doubt.
+    check_not_failed();
   }
   // The name may by now belong to another database.
   if (files_->identity(path_) != file_->identity()) return;
-  if (is_writable() || log_->size() == 0) files_->remove(path_ + kLogSuffix);
+  files_->remove(path_ + kLogSuffix);
   files_->remove(path_ + kControlSuffix);
 }
 

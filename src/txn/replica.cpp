@@ -9,9 +9,8 @@ using storage::generation_of;
 using storage::LogPosition;
 using storage::start_of_generation;
 
-// These caps belong to the file and not to a process's memory limit, since any process may have to replay two
-// full generations. They keep that replay quick, and let it fit a small limit.
-constexpr uint64_t kGenerationLogBytes = uint64_t{6} << 20;
+// Like the cap on its log, this belongs to the file and not to a process's memory limit, since any process
+// may have to replay two full generations. They keep that replay quick, and let it fit a small limit.
 constexpr size_t kGenerationMemoryBytes = size_t{12} << 20;
 
 [[noreturn]] void fail_damaged_log(const std::string& file_name, LogPosition position) {
@@ -22,27 +21,48 @@ constexpr size_t kGenerationMemoryBytes = size_t{12} << 20;
 }  // namespace
 
 Replica::Replica(Control& control, io::File& log, storage::PageCache& cache, MemoryBudget& budget,
-                 std::function<void()> on_costly_changes)
+                 uint64_t generation_log_bytes, std::function<void()> on_costly_changes,
+                 std::function<void(storage::ChangeSet&)> page_out)
     : control_(control),
       log_(log),
       cache_(cache),
       budget_(budget),
-      on_costly_changes_(std::move(on_costly_changes)) {}
+      generation_log_bytes_(generation_log_bytes),
+      on_costly_changes_(std::move(on_costly_changes)),
+      page_out_(std::move(page_out)) {}
 
 LogPosition Replica::recover(const storage::Header& header) {
   const std::lock_guard lock(mutex_);
   install(std::make_shared<storage::Checkpoint>(storage::Checkpoint::read(header, cache_)));
-  const LogPosition limit = start_of_generation(header.log_generation + 2);
-  replay_until(limit);
-  if (storage::LogReader(log_, header.salt, limit).was_synced_past(cursor_.position)) {
-    fail_damaged_log(cache_.file_name(), cursor_.position);
-  }
+  replay_until(start_of_generation(header.log_generation + 2));
+  check_log_end();
   // After a failed sync the system may hold records that it will never write, so they are written again.
   const LogPosition start = start_of_generation(header.log_generation);
   if (generation_of(cursor_.position) > header.log_generation) storage::rewrite_log(log_, start, seal_end_);
   storage::rewrite_log(log_, start_of_generation(generation_of(cursor_.position)), cursor_.position);
   if (cursor_.position != start) log_.sync();
   return cursor_.position;
+}
+
+void Replica::check_log_end() {
+  const storage::Header& header = current_->checkpoint->header;
+  storage::LogReader reader(log_, header.salt, start_of_generation(header.log_generation + 2));
+  if (reader.was_synced_past(cursor_.position)) fail_damaged_log(cache_.file_name(), cursor_.position);
+}
+
+bool Replica::follow_files(const storage::Header& header, std::optional<LogPosition> target,
+                           bool checks_for_damage) {
+  const std::lock_guard lock(mutex_);
+  if (!current_ || header.number != number_.load() || header.salt != current_->checkpoint->header.salt) {
+    install(std::make_shared<storage::Checkpoint>(storage::Checkpoint::read(header, cache_)));
+    control_.publish(header);
+  }
+  const bool is_reached = replay_until(target.value_or(start_of_generation(header.log_generation + 2)));
+  if (checks_for_damage) check_log_end();
+  control_->appended.store(cursor_.position);
+  control_->visible.store(cursor_.position);
+  free_unmarked_states();
+  return is_reached;
 }
 
 void Replica::catch_up_and_mark(ReaderSlot* slot, const std::atomic<LogPosition>& horizon,
@@ -116,6 +136,7 @@ void Replica::apply(const storage::LogRecord& record) {
   bool is_full = false;
   if (record.is_seal()) {
     after_frozen_.log_generation = generation_of(record.after.position);
+    current_->generations[0]->seal();
     seal_end_ = cursor_.position + storage::kLogRecordHeaderBytes;
     after_frozen_.log_link = record.after.link;
     after_frozen_.last_commit = last_commit_.load();
@@ -124,7 +145,7 @@ void Replica::apply(const storage::LogRecord& record) {
                                                             current_->checkpoint->header.log_generation);
     if (record.apply_to(changes)) last_catalog_change_.store(record.after.position);
     last_commit_.store(record.after.position, std::memory_order_release);
-    is_full = storage::offset_in_generation(record.after.position) >= kGenerationLogBytes ||
+    is_full = storage::offset_in_generation(record.after.position) >= generation_log_bytes_ ||
               changes.memory_bytes() >= kGenerationMemoryBytes;
   }
   is_generation_full_.store(is_full, std::memory_order_relaxed);
@@ -136,7 +157,6 @@ void Replica::publish(std::shared_ptr<const storage::Checkpoint> checkpoint) {
   const std::lock_guard lock(mutex_);
   control_.publish(checkpoint->header);
   install(std::move(checkpoint));
-  free_unmarked_states();
 }
 
 void Replica::install(std::shared_ptr<const storage::Checkpoint> checkpoint) {
@@ -145,7 +165,8 @@ void Replica::install(std::shared_ptr<const storage::Checkpoint> checkpoint) {
     return std::make_shared<storage::ChangeSet>(budget_, on_costly_changes_);
   };
   // If the replay has reached the checkpoint's generation, what it has applied there still holds.
-  const bool carries_on = generation_of(cursor_.position) == header.log_generation;
+  const bool carries_on = current_ && generation_of(cursor_.position) == header.log_generation &&
+                          current_->checkpoint->header.log_generation + 1 == header.log_generation;
   auto next = std::make_shared<const State>(State{
       std::move(checkpoint), {carries_on ? current_->generations[1] : new_generation(), new_generation()}});
   if (current_) replaced_.push_back(current_);
@@ -161,6 +182,20 @@ void Replica::install(std::shared_ptr<const storage::Checkpoint> checkpoint) {
   current_ = std::move(next);
   state_.store(current_.get());
   number_.store(header.number);
+  free_unmarked_states();
+  page_out_old_generations();
+}
+
+void Replica::page_out_old_generations() {
+  size_t kept_bytes = 0;
+  // The state that was just replaced is left alone: most of its readers are about to finish.
+  for (size_t i = replaced_.size(); i-- > 0;) {
+    if (replaced_[i]->checkpoint->header.number + 1 == number_.load()) continue;
+    for (const auto& generation : replaced_[i]->generations) {
+      kept_bytes += generation->resident_bytes();
+      if (kept_bytes > budget_.limit() / 8 && generation != current_->generations[0]) page_out_(*generation);
+    }
+  }
 }
 
 void Replica::free_unmarked_states() {

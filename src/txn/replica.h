@@ -33,11 +33,17 @@ struct Snapshot {
 class Replica {
  public:
   Replica(Control& control, io::File& log, storage::PageCache& cache, MemoryBudget& budget,
-          std::function<void()> on_costly_changes);
+          uint64_t generation_log_bytes, std::function<void()> on_costly_changes,
+          std::function<void(storage::ChangeSet&)> page_out);
 
   /// For the first opener: replays all whole records after `header`, makes them durable, and returns where
   /// the log ends.
   storage::LogPosition recover(const storage::Header& header);
+
+  /// For a Follower: moves to `header`, replays up to `target` or else to the end of the log, and publishes
+  /// that. False if the log ends before `target`.
+  bool follow_files(const storage::Header& header, std::optional<storage::LogPosition> target,
+                    bool checks_for_damage);
 
   /// Takes a snapshot of all commits up to `horizon`, and marks it in `slot`, which must be unmarked. Takes
   /// no lock unless another process has committed.
@@ -91,13 +97,17 @@ class Replica {
   bool replay_until(storage::LogPosition target);
   void apply(const storage::LogRecord& record);
   void install(std::shared_ptr<const storage::Checkpoint> checkpoint);
+  void check_log_end();
   void free_unmarked_states();
+  void page_out_old_generations();
 
   Control& control_;
   io::File& log_;
   storage::PageCache& cache_;
   MemoryBudget& budget_;
+  uint64_t generation_log_bytes_;
   std::function<void()> on_costly_changes_;
+  std::function<void(storage::ChangeSet&)> page_out_;
 
   /// Zero while `state_` is being replaced.
   std::atomic<uint64_t> number_{0};

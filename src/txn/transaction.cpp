@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "storage/tree_scanner.h"
+#include "txn/validation.h"
 
 namespace skerry::txn {
 namespace {
@@ -11,9 +12,6 @@ namespace {
 using storage::Key;
 using storage::TreeId;
 
-/// Larger changes skip the log, and so are written once. A record is smaller than its changes in memory, so
-/// this also keeps a full generation plus one record within a log region.
-constexpr size_t kLargestLoggedBytes = size_t{4} << 20;
 constexpr size_t kLargestWriteSetBytes = size_t{256} << 20;
 
 Key shape_key(TreeId tree) { return Key::of_rowid(static_cast<int64_t>(tree)); }
@@ -66,29 +64,101 @@ void Transaction::share_with(Lease& lease) {
   }
 }
 
-void Transaction::lock() {
+void Transaction::take_followed_snapshot(const std::atomic<storage::LogPosition>& horizon) {
+  if (engine_->is_inherited()) fail_inherited();
+  engine_->follower()->follow(engine_->control(), engine_->replica(), [&] { ask_replica(horizon); });
+}
+
+void Transaction::check_may_write() const {
   if (engine_->is_inherited()) fail_inherited();
   if (!engine_->is_writable()) fail(ErrorCode::ReadOnly, "attempt to write a readonly database");
+}
+
+void Transaction::begin_concurrent() {
+  is_explicit_ = is_concurrent_ = true;
+  has_unrecorded_reads_ = lease_count_ != 0;
+  reads_.clear();
+  reads_.add_range(TreeId::Catalog, Key{}, std::nullopt);
+  view_.reads = &reads_;
+}
+
+void Transaction::start_writes() {
+  check_may_write();
   if (!writes_) writes_ = std::make_shared<storage::ChangeSet>(engine_->budget());
-  engine_->lock_for_writing(busy_timeout);
+  if (!is_concurrent_) {
+    lock();
+  } else if (!has_snapshot_) {
+    take_snapshot(engine_->control()->visible);
+  }
+  is_writing_ = true;
+  view_.sets[0] = writes_.get();
+  spill_check_bytes_ = engine_->largest_logged_bytes();
+  if (is_concurrent_ || engine_->replica().last_commit() != ceilings_valid_at_) rowid_ceilings_.clear();
+}
+
+void Transaction::lock() {
+  engine_->lock_for_writing(busy_timeout, &interruption);
   Replica& replica = engine_->replica();
+  bool is_stale = false;
   try {
-    if (!has_snapshot_) {
+    if (has_snapshot_) {
+      replica.catch_up();
+      is_stale = replica.last_commit() > snapshot_.position;
+    } else {
       take_snapshot(engine_->control()->appended);
-    } else if (replica.catch_up(); replica.last_commit() > snapshot_.position) {
-      // A retry must be able to see that commit, even if its process died before syncing it.
-      engine_->make_visible(replica.last_commit());
-      fail(ErrorCode::BusySnapshot,
-           "database is locked: another connection has written since this transaction read");
     }
   } catch (...) {
     engine_->unlock_for_writing();
     throw;
   }
-  is_writing_ = true;
-  view_.sets[0] = writes_.get();
-  spill_check_bytes_ = kLargestLoggedBytes;
-  if (replica.last_commit() != ceilings_valid_at_) rowid_ceilings_.clear();
+  has_lock_ = !is_stale;
+  if (has_lock_) return;
+  engine_->unlock_for_writing();
+  // A retry must be able to see that commit, even if its process died before syncing it.
+  engine_->make_visible(replica.last_commit());
+  fail(ErrorCode::BusySnapshot,
+       "database is locked: another connection has written since this transaction read");
+}
+
+void Transaction::validate(const State& latest) {
+  const storage::LogPosition last_commit = engine_->replica().last_commit();
+  if (last_commit <= first_snapshot_.position) return;
+  const std::optional<TreeId> tree = find_conflict(reads_, first_snapshot_, latest);
+  if (!tree && !has_unrecorded_reads_) return;
+  has_lost_ = true;
+  if (!direct_) {
+    engine_->unlock_for_writing();
+    has_lock_ = false;
+  }
+  engine_->make_visible(last_commit);
+  fail(ErrorCode::Conflict, "conflict: another transaction changed {} after this one read it",
+       tree && describe_tree ? describe_tree(*tree) : "the database");
+}
+
+void Transaction::serialize() {
+  if (first_snapshot_.state != nullptr && !is_concurrent_) {
+    validate(*snapshot_.state);
+    first_snapshot_ = {};
+  }
+  if (!is_concurrent_ || !is_writing_) return;
+  check_may_write();
+  engine_->lock_for_writing(busy_timeout, &interruption);
+  has_lock_ = true;
+  first_snapshot_ = snapshot_;
+  try {
+    std::shared_ptr<const State> latest = engine_->replica().catch_up().state;
+    validate(*latest);
+    snapshot_ = {latest.get(), engine_->replica().log_end().position, std::move(latest)};
+  } catch (...) {
+    if (std::exchange(has_lock_, false)) engine_->unlock_for_writing();
+    throw;
+  }
+  rest_on_snapshot();
+  view_.reads = nullptr;
+  is_concurrent_ = false;
+  rowid_ceilings_.clear();
+  // With nothing left running on the old snapshot, there is nothing to check again.
+  if (!is_in_statement_) first_snapshot_ = {};
 }
 
 void Transaction::commit() {
@@ -96,11 +166,12 @@ void Transaction::commit() {
   storage::LogPosition position = 0;
   if (is_writing_) {
     try {
+      if (is_concurrent_ || first_snapshot_.state != nullptr) serialize();
       position = snapshot_.position;
-      if (direct_ || writes_->memory_bytes() >= kLargestLoggedBytes) {
+      if (direct_ || writes_->memory_bytes() >= engine_->largest_logged_bytes()) {
         if (!direct_) direct_ = std::make_unique<Engine::DirectCommit>(*engine_);
         if (lease_count_ != 0) direct_->writer().pin(true);
-        direct_->writer().merge(*writes_);
+        direct_->merge(*writes_);
         direct_->commit(true);
       } else if (!writes_->is_empty()) {
         position = engine_->append(*writes_, durability);
@@ -127,14 +198,16 @@ void Transaction::lose_private_pages() noexcept {
 }
 
 void Transaction::finish() noexcept {
-  is_explicit_ = is_in_statement_ = false;
+  is_explicit_ = is_in_statement_ = is_concurrent_ = has_lost_ = false;
+  view_.reads = nullptr;
+  if (first_snapshot_.state != nullptr) first_snapshot_ = {};
   release_savepoint(0);
   if (is_writing_) {
     is_writing_ = false;
     if (constexpr size_t kFewEntries = 4096; undo_.capacity() > kFewEntries) undo_ = decltype(undo_)();
     direct_.reset();
     are_private_pages_lost_.reset();
-    engine_->unlock_for_writing();
+    if (std::exchange(has_lock_, false)) engine_->unlock_for_writing();
     if (writes_.use_count() == 1) {
       writes_->clear();
     } else {
@@ -165,10 +238,12 @@ void Transaction::roll_back_to_savepoint(size_t depth) {
 
 void Transaction::consider_spilling() {
   const size_t most_bytes =
-      std::clamp(engine_->budget().limit() / 4, kLargestLoggedBytes, kLargestWriteSetBytes);
+      std::clamp(engine_->budget().limit() / 4, engine_->largest_logged_bytes(), kLargestWriteSetBytes);
   const size_t bytes = writes_->memory_bytes();
   // Each merge of scattered changes rewrites the whole tree, so those are gathered for as long as possible.
-  if (bytes < most_bytes && !writes_->is_costly() && !only_appends(*writes_, *view_.checkpoint)) {
+  // So are a concurrent transaction's, which has to take the lock in order to merge.
+  if (bytes < most_bytes && !writes_->is_costly() &&
+      (is_concurrent_ || !only_appends(*writes_, *view_.checkpoint))) {
     spill_check_bytes_ = most_bytes;
     return;
   }
@@ -182,6 +257,7 @@ void Transaction::rest_on_private_trees() {
 
 void Transaction::spill() {
   if (engine_->is_inherited()) fail_inherited();
+  if (is_concurrent_) serialize();
   auto fresh = std::make_shared<storage::ChangeSet>(engine_->budget());
   if (!direct_) direct_ = std::make_unique<Engine::DirectCommit>(*engine_);
   rest_on_private_trees();
@@ -195,7 +271,10 @@ void Transaction::spill() {
     }
   }
   undo_.clear();
-  direct_->writer().merge(*writes_);
+  direct_->merge(*writes_);
+  // A savepoint may keep these for long, and there can be many.
+  if (savepoints_.size() > 1 && savepoints_[savepoints_.size() - 2].before_spill->writes == writes_)
+    engine_->page_out(*writes_);
   writes_ = std::move(fresh);
   rest_on_private_trees();
 }
@@ -211,7 +290,9 @@ void Transaction::raise_ceiling(TreeId tree, Key key) {
   if (ceiling != rowid_ceilings_.end()) ceiling->rowid = std::max(ceiling->rowid, key.rowid());
 }
 
-std::optional<int64_t> Transaction::largest_rowid(TreeId id, const storage::TreeView& tree) {
+std::optional<int64_t> Transaction::largest_rowid(storage::TreeView tree) {
+  const TreeId id = tree.id;
+  tree.reads = nullptr;
   // The newest layer that holds the largest key ever seen says whether that row still exists.
   Key largest{tree.stored != nullptr ? tree.stored->last_head : 0, {}};
   bool exists = tree.stored != nullptr;
@@ -235,13 +316,17 @@ std::optional<int64_t> Transaction::largest_rowid(TreeId id, const storage::Tree
 }
 
 void Transaction::checkpoint() {
-  if (engine_->is_inherited()) fail_inherited();
-  if (is_writing_)
+  check_may_write();
+  if (has_lock_)
     fail(ErrorCode::Busy, "database table is locked: cannot checkpoint within a write transaction");
-  if (!engine_->is_writable()) fail(ErrorCode::ReadOnly, "attempt to write a readonly database");
-  engine_->lock_for_writing(busy_timeout);
+  engine_->lock_for_writing(busy_timeout, &interruption);
   const HeldLock lock(engine_->control()->write_lock);
   engine_->checkpoint();
+}
+
+void Transaction::vacuum() {
+  check_may_write();
+  engine_->vacuum(busy_timeout, interruption);
 }
 
 }  // namespace skerry::txn

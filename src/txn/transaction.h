@@ -25,6 +25,9 @@ struct Lease {
 ///
 /// Writes go to a change set, stamped by statement. When that outgrows its share of memory it is merged into
 /// private trees, and the transaction then commits by a header switch instead of through the log.
+///
+/// A concurrent transaction writes without the lock and records what it reads. serialize() makes it an
+/// ordinary one.
 class Transaction {
  public:
   explicit Transaction(std::shared_ptr<Engine> engine);
@@ -35,9 +38,21 @@ class Transaction {
   Engine& engine() { return *engine_; }
   std::chrono::milliseconds busy_timeout{5000};
   Durability durability = Durability::Full;
+  /// Counts the requests to stop what is running. `interruption` ends a wait for the write lock.
+  std::atomic<uint32_t> interrupts{0};
+  Interruption interruption{interrupts};
+  /// For the message of a conflict.
+  std::function<std::string(storage::TreeId)> describe_tree;
 
   /// Between begin() and commit() or rollback(), the snapshot outlasts its readers.
   void begin() { is_explicit_ = true; }
+  void begin_concurrent();
+  bool is_concurrent() const { return is_concurrent_; }
+  /// If this is a concurrent transaction that has written: takes the write lock, and moves its writes on top
+  /// of the latest commit. Throws Conflict if something that it read has changed, after which it can only
+  /// roll back.
+  void serialize();
+  bool has_lost() const { return has_lost_; }
   bool is_explicit() const { return is_explicit_; }
   bool is_writing() const { return is_writing_; }
   /// If it throws, the transaction is rolled back.
@@ -83,9 +98,9 @@ class Transaction {
     }
   }
 
-  /// Takes the write lock, unless this transaction has it.
+  /// Takes the write lock, unless this transaction has it or is concurrent.
   void begin_writing() {
-    if (!is_writing_) lock();
+    if (!is_writing_) start_writes();
   }
   /// A writer builds on commits that may not be durable yet. This waits for them, and must be called before
   /// anything learnt from them reaches the user.
@@ -146,10 +161,11 @@ class Transaction {
     }
   }
 
-  std::optional<int64_t> largest_rowid(storage::TreeId id, const storage::TreeView& tree);
+  std::optional<int64_t> largest_rowid(storage::TreeView tree);
 
   /// Merges every commit into the trees. Not within a transaction that has written.
   void checkpoint();
+  void vacuum();
 
  private:
   /// The transaction just before a spill, for the savepoints that were set by then.
@@ -169,31 +185,49 @@ class Transaction {
   };
 
   void take_snapshot(const std::atomic<storage::LogPosition>& horizon) {
-    if (engine_->is_inherited()) [[unlikely]] {
-      fail_inherited();
+    if (engine_->is_inherited() || engine_->follower() != nullptr) [[unlikely]] {
+      take_followed_snapshot(horizon);
+    } else {
+      ask_replica(horizon);
     }
+    rest_on_snapshot();
+    view_.sets[0] = nullptr;
+    view_.stamps[0] = 0;
+  }
+  void ask_replica(const std::atomic<storage::LogPosition>& horizon) {
     if (lease_count_ == 0) [[likely]] {
       engine_->replica().take_snapshot(slot_, horizon, snapshot_);
     } else {
       engine_->replica().take_further_snapshot(horizon, snapshot_);
     }
+  }
+  void rest_on_snapshot() {
     has_snapshot_ = true;
     const State& state = *snapshot_.state;
     const bool has_newer =
         storage::generation_of(snapshot_.position) > state.checkpoint->header.log_generation;
     view_.checkpoint = state.checkpoint.get();
-    view_.sets = {nullptr, has_newer ? state.generations[1].get() : nullptr, state.generations[0].get()};
-    view_.stamps = {0, snapshot_.position, snapshot_.position};
+    view_.sets[1] = has_newer ? state.generations[1].get() : nullptr;
+    view_.sets[2] = state.generations[0].get();
+    view_.stamps[1] = view_.stamps[2] = snapshot_.position;
   }
   void drop_snapshot() noexcept {
     has_snapshot_ = false;
     if (snapshot_.owner) snapshot_.owner.reset();
-    if (lease_count_ == 0 && !engine_->is_inherited()) slot_.mark.store(0, std::memory_order_release);
+    if (lease_count_ != 0 || engine_->is_inherited()) return;
+    slot_.mark.store(0, std::memory_order_release);
+    if (engine_->follower() != nullptr) [[unlikely]] {
+      engine_->follower()->release(engine_->control());
+    }
   }
   [[noreturn]] static void fail_inherited();
   [[noreturn]] static void fail_rolled_back();
   void share_with(Lease& lease);
+  void take_followed_snapshot(const std::atomic<storage::LogPosition>& horizon);
+  void check_may_write() const;
+  void start_writes();
   void lock();
+  void validate(const State& latest);
   void lose_private_pages() noexcept;
   void finish() noexcept;
   void rest_on_private_trees();
@@ -210,6 +244,15 @@ class Transaction {
   bool is_explicit_ = false;
   bool is_writing_ = false;
   bool is_in_statement_ = false;
+  bool has_lock_ = false;
+
+  bool is_concurrent_ = false;
+  bool has_lost_ = false;
+  /// A cursor from before the transaction is open, and what it reads is not recorded.
+  bool has_unrecorded_reads_ = false;
+  storage::ReadSet reads_;
+  /// After serialize(): where the transaction began, since a running statement or cursor still reads there.
+  Snapshot first_snapshot_;
 
   std::shared_ptr<storage::ChangeSet> writes_;
   /// Null where adding the version failed.

@@ -281,7 +281,7 @@ class StorageModel : public testing::TestWithParam<int> {
     for (const auto& [id, tree] : model_) {
       if (tree.shape.key_kind != KeyKind::RowId) continue;
       ASSERT_EQ(
-          transaction_->largest_rowid(id, transaction_->view().tree(id)),
+          transaction_->largest_rowid(transaction_->view().tree(id)),
           tree.rows.empty() ? std::nullopt : std::optional(tree.key(tree.rows.rbegin()->first).rowid()));
     }
   }
