@@ -14,7 +14,7 @@ add_dependencies(skerry-bench-core skerry-bench-build-info)
 target_include_directories(skerry-bench-core
   PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(skerry-bench-core
-  PRIVATE skerry SQLite3::SQLite3 fmt::fmt-header-only nlohmann_json::nlohmann_json)
+  PRIVATE skerry SQLite3::SQLite3 fmt::fmt-header-only nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 # The glob makes a build notice a header that was fetched after the first configuration.
 file(GLOB fetched_headers CONFIGURE_DEPENDS ${SKERRY_BENCH_DEPS}/include/*.h)

@@ -16,7 +16,7 @@ void list_command(std::span<const Suite> suites, std::span<const Engine> engines
       for (const Engine& engine : engines) {
         if (takes_part(engine, workload)) names += " " + engine.name;
       }
-      out << fmt::format("  {:7}v{:<3}{:58}{}\n", workload.name, workload.version, workload.summary, names);
+      out << fmt::format("  {:12}v{:<3}{:58}{}\n", workload.name, workload.version, workload.summary, names);
     }
   }
   out << "States\n ";

@@ -62,6 +62,7 @@ void declare_run(CLI::App& run, RunArguments& arguments, const std::vector<Suite
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
   run.add_option("--durability", arguments.durability, "Only this durability in the write workloads")
       ->check(CLI::IsMember({"full", "normal"}));
+  run.add_flag("!--no-sweeps", options.sweeps, "Leave out W13's sweeps");
   run.add_option("--timeout", arguments.timeout_s, "Seconds allowed to an engine for one variant")
       ->check(CLI::Range(1, 1'000'000));
 }

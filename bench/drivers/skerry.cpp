@@ -6,12 +6,20 @@
 namespace skerry::bench {
 namespace {
 
+/// Passes on the error that is being handled, as Busy if trying again can help.
+[[noreturn]] void translate(const Error& error, Connection& connection) {
+  const ErrorCode code = error.code();
+  if (code != ErrorCode::Conflict && code != ErrorCode::Busy && code != ErrorCode::BusySnapshot) throw;
+  if (connection.in_transaction()) connection.execute("ROLLBACK");
+  throw Busy(error.what());
+}
+
 class SkerryStatement {
  public:
   SkerryStatement(Connection& connection, const std::string& sql)
-      : statement_(connection.prepare(sql)), columns_(statement_.column_count()) {}
+      : connection_(&connection), statement_(connection.prepare(sql)), columns_(statement_.column_count()) {}
 
-  void run(const Operation& operation, Answer& answer) {
+  void run(const Operation& operation, Answer& answer) try {
     int index = 0;
     for (const Cell& cell : operation.parameters) {
       statement_.bind(++index, cell.is_text() ? ValueView(cell.text()) : ValueView(cell.integer()));
@@ -30,9 +38,12 @@ class SkerryStatement {
       }
       answer.add(hash);
     }
+  } catch (const Error& error) {
+    translate(error, *connection_);
   }
 
  private:
+  Connection* connection_;
   Statement statement_;
   size_t columns_;
 };
@@ -41,7 +52,9 @@ class SkerryDriver final : public Driver {
  public:
   explicit SkerryDriver(const std::string& path) : connection_(Database(path).connect()) {}
 
-  void execute(const std::string& sql) override { connection_.execute(sql); }
+  void execute(const std::string& sql) override try { connection_.execute(sql); } catch (const Error& error) {
+    translate(error, connection_);
+  }
   std::unique_ptr<Program> prepare(std::span<const std::string> statements) override {
     return std::make_unique<ProgramOf<SkerryStatement>>(connection_, statements);
   }
@@ -71,6 +84,7 @@ const EngineRegistration kRegistration({
     .version = std::string(version()),
     // It checkpoints after about 4 MB of log.
     .steady_writes = 100'000,
+    .begin_write = "BEGIN CONCURRENT",
     .shell = Shell{shell_path()},
     .settings = settings,
     .open = [](const std::string& path) { return std::make_unique<SkerryDriver>(path); },

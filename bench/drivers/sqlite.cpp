@@ -7,7 +7,12 @@
 namespace skerry::bench {
 namespace {
 
-[[noreturn]] void fail(sqlite3* database) { throw std::runtime_error(sqlite3_errmsg(database)); }
+[[noreturn]] void fail(sqlite3* database) {
+  const std::string message = sqlite3_errmsg(database);
+  if (sqlite3_errcode(database) != SQLITE_BUSY) throw std::runtime_error(message);
+  if (sqlite3_get_autocommit(database) == 0) sqlite3_exec(database, "ROLLBACK", nullptr, nullptr, nullptr);
+  throw Busy(message);
+}
 
 class SqliteStatement {
  public:
@@ -94,9 +99,13 @@ class SqliteDriver final : public Driver {
 };
 
 std::vector<std::string> settings(const Terms& terms) {
+  // Each connection has a cache of its own.
+  const uint64_t share_bytes = terms.memory_bytes / static_cast<uint64_t>(std::max(terms.connections, 1));
   // The cache size is also the size of the sorter's runs, and small runs sort two to three times faster.
-  const uint64_t cache_bytes = terms.sorts ? std::min(terms.memory_bytes, 2 * kMebibyte) : terms.memory_bytes;
+  const uint64_t cache_bytes = terms.sorts ? std::min(share_bytes, 2 * kMebibyte) : share_bytes;
   return {
+      // This comes first, since the next statement may have to wait for another connection.
+      "PRAGMA busy_timeout=5000",
       "PRAGMA journal_mode=WAL",
       "PRAGMA cache_size=-" + std::to_string(cache_bytes / 1024),
       // Its sorter is faster this way than with MEMORY.
@@ -114,6 +123,7 @@ const EngineRegistration kRegistration({
     .version = sqlite3_libversion(),
     // It checkpoints after 1000 pages, and a commit logs at least one.
     .steady_writes = 4'000,
+    .begin_write = "BEGIN IMMEDIATE",
     .shell = Shell{"sqlite3", "select sqlite_version()"},
     .settings = settings,
     .open = [](const std::string& path) { return std::make_unique<SqliteDriver>(path); },

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,13 @@ struct Terms {
   Durability durability = Durability::Full;
   /// True when the work is to sort or group whole tables, for which an engine may spend its memory otherwise.
   bool sorts = false;
+  /// How many connections share one process's memory, or 0 when the database has only one in all.
+  int connections = 0;
+};
+
+/// Thrown when a transaction lost a race or waited too long for a lock. It is rolled back, and can run again.
+struct Busy : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
 /// Prepared statements. A whole batch of operations costs one virtual call.
@@ -107,6 +115,8 @@ struct Engine {
   bool transactional = true;
   /// How many single-row commits span several of its automatic checkpoints. No shorter run is a fair sample.
   size_t steady_writes = 0;
+  /// How its documentation says to begin a transaction that writes beside other writers.
+  std::string begin_write = "BEGIN";
   std::optional<Shell> shell = {};
   /// The statements that put a connection under these terms. They go into the record.
   std::function<std::vector<std::string>(const Terms&)> settings = {};

@@ -22,21 +22,25 @@ Fixture::Fixture(const Engine& engine, const Job& job, const RunOptions& options
       update_random_(Random(options.seed).fork("updates")) {}
 
 Driver& Fixture::driver() {
-  if (!driver_) {
-    driver_ = engine_.open(folder_ / "database");
-    apply_settings();
-  }
+  if (!driver_) driver_ = connect();
   return *driver_;
 }
 
-void Fixture::apply_settings() {
-  for (const std::string& sql : engine_.settings(terms_)) driver_->execute(sql);
+std::unique_ptr<Driver> Fixture::connect() const {
+  std::unique_ptr<Driver> connection = engine_.open(folder_ / "database");
+  apply_settings(*connection);
+  return connection;
+}
+
+void Fixture::apply_settings(Driver& driver) const {
+  for (const std::string& sql : engine_.settings(terms_)) driver.execute(sql);
 }
 
 void Fixture::enter(const Variant& variant) {
-  if (terms_.durability != variant.durability) {
+  if (terms_.durability != variant.durability || terms_.connections != variant.connections) {
+    terms_.connections = variant.connections;
     terms_.durability = variant.durability;
-    if (driver_) apply_settings();
+    if (driver_) apply_settings(*driver_);
   }
   if (state_ == variant.state) return;
   if (tables_.empty() || variant.state == State::Empty || variant.state == State::Loaded) load();
@@ -80,9 +84,16 @@ void Fixture::verify() {
 
 uint64_t Fixture::size_after_closing() {
   driver_.reset();
+  return size();
+}
+
+uint64_t Fixture::size() const {
   uint64_t bytes = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder_)) {
-    if (entry.is_regular_file()) bytes += entry.file_size();
+    // An open database may remove a file meanwhile.
+    std::error_code error;
+    const uint64_t file_bytes = entry.file_size(error);
+    if (!error) bytes += file_bytes;
   }
   return bytes;
 }

@@ -19,7 +19,7 @@ struct WrongAnswer : std::runtime_error {
 void check_answer(const Answer& actual, const Answer& expected, const std::string& what);
 
 /// One engine's database during a job, and the model of what it should hold. No Program may be alive when
-/// the database is closed, which enter(), load() and size_after_closing() can do.
+/// the database is closed, which close(), enter(), load() and size_after_closing() can do.
 class Fixture {
  public:
   Fixture(const Engine& engine, const Job& job, const RunOptions& options, std::filesystem::path folder);
@@ -29,8 +29,14 @@ class Fixture {
   /// These two require a loaded database.
   Driver& driver();
   Table& table(size_t index = 0) { return tables_[index]; }
+  const std::filesystem::path& folder() const { return folder_; }
 
-  /// Brings the data into a variant's state, unless it is there, and sets the variant's durability.
+  /// Opens a further connection on the same terms. Any thread may call it.
+  std::unique_ptr<Driver> connect() const;
+  /// Closes the fixture's own connection, which must not cross a fork. driver() opens it again.
+  void close() { driver_.reset(); }
+
+  /// Brings the data into a variant's state, unless it is there, and sets the variant's terms.
   void enter(const Variant& variant);
   /// Notes that a workload wrote, so that the next enter() establishes its state anew.
   void mark_written() { state_.reset(); }
@@ -40,11 +46,12 @@ class Fixture {
   void update_one_percent();
   /// Reads every table back and compares it with the model.
   void verify();
-  /// Of all the files that the closed database leaves.
+  /// Of all the database's files, as they are now or once it is closed.
+  uint64_t size() const;
   uint64_t size_after_closing();
 
  private:
-  void apply_settings();
+  void apply_settings(Driver& driver) const;
 
   const Engine& engine_;
   const Job& job_;

@@ -42,17 +42,27 @@ struct Figures {
   uint64_t disk_bytes = 0;
 };
 
+/// A figure that only some workloads have. Its name ends in its unit, as in `p99_ns`, unless it is a count.
+struct Detail {
+  std::string name;
+  double value = 0;
+};
+
 /// What came of one case on one engine. Only an Ok outcome has figures.
 struct Outcome {
   Status status = Status::Ok;
+  /// Why it is not Ok. In an Ok scenario, the conditions that it did not meet.
   std::string message = {};
   /// Set when what ran is not the engine's linked library.
   std::string engine_version = {};
-  /// Nanoseconds per operation, for each repetition. Empty for a size.
+  /// Nanoseconds per operation, for each repetition. Empty for a size or a scenario.
   std::vector<double> samples_ns = {};
   Figures figures = {};
+  std::vector<Detail> details = {};
 
   bool is_fault() const { return status == Status::Wrong || status == Status::Failed; }
+  /// For a scenario.
+  bool passed() const { return status == Status::Ok && message.empty(); }
   /// These two require samples.
   double median_ns() const;
   /// The range of the samples over their median.
@@ -61,7 +71,7 @@ struct Outcome {
 
 /// What is measured, whatever the engine.
 struct Variant {
-  enum class Metric : uint8_t { Time, Size };
+  enum class Metric : uint8_t { Time, Size, Scenario };
 
   /// Unique within its workload.
   std::string name;
@@ -72,6 +82,10 @@ struct Variant {
   /// When set, the one peer that the target refers to.
   std::string target_peer = {};
   Metric metric = Metric::Time;
+  /// See Terms.
+  int connections = 0;
+  /// How it departs from the standard form, if it does.
+  std::string note = {};
 };
 
 struct Record {

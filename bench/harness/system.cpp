@@ -56,6 +56,18 @@ uint64_t peak_rss_bytes() {
 
 void reset_peak_rss() { std::ofstream("/proc/self/clear_refs") << "5"; }
 
+uint64_t rss_bytes() { return 1024 * std::stoull(read_field("/proc/self/status", "VmRSS")); }
+
+double family_cpu_ns() {
+  double total = 0;
+  for (const auto who : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
+    rusage usage{};
+    getrusage(who, &usage);
+    total += to_ns(usage.ru_utime) + to_ns(usage.ru_stime);
+  }
+  return total;
+}
+
 std::string read_field(const std::string& path, std::string_view key) {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {

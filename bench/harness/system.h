@@ -16,6 +16,11 @@ void confine_to_cores(int count);
 /// The most memory that was resident since the last reset, or since the start where the kernel has no reset.
 uint64_t peak_rss_bytes();
 void reset_peak_rss();
+/// The memory that is resident now.
+uint64_t rss_bytes();
+
+/// The CPU time of this process and of the children that it has waited for.
+double family_cpu_ns();
 
 /// The value on the first "key: value" line of a file such as /proc/meminfo, or the empty string.
 std::string read_field(const std::string& path, std::string_view key);

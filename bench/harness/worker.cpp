@@ -18,6 +18,8 @@
 namespace skerry::bench {
 namespace {
 
+constexpr size_t kMaxDetails = 48;
+
 /// An outcome as one datagram, which arrives whole or not at all. Both ends are the same program.
 struct Packet {
   Status status;
@@ -26,6 +28,11 @@ struct Packet {
   char engine_version[64];
   size_t sample_count;
   double samples_ns[kMaxRepetitions];
+  size_t detail_count;
+  struct {
+    char name[56];
+    double value;
+  } details[kMaxDetails];
 };
 
 Packet pack(const Outcome& outcome) {
@@ -36,12 +43,21 @@ Packet pack(const Outcome& outcome) {
   outcome.engine_version.copy(packet.engine_version, sizeof packet.engine_version - 1);
   packet.sample_count = std::min<size_t>(outcome.samples_ns.size(), kMaxRepetitions);
   std::copy_n(outcome.samples_ns.begin(), packet.sample_count, packet.samples_ns);
+  packet.detail_count = std::min(outcome.details.size(), kMaxDetails);
+  for (size_t i = 0; i < packet.detail_count; ++i) {
+    outcome.details[i].name.copy(packet.details[i].name, sizeof packet.details[i].name - 1);
+    packet.details[i].value = outcome.details[i].value;
+  }
   return packet;
 }
 
 Outcome unpack(const Packet& packet) {
-  return {packet.status, packet.message, packet.engine_version,
-          std::vector(packet.samples_ns, packet.samples_ns + packet.sample_count), packet.figures};
+  Outcome outcome{packet.status, packet.message, packet.engine_version,
+                  std::vector(packet.samples_ns, packet.samples_ns + packet.sample_count), packet.figures};
+  for (const auto& [name, value] : std::span(packet.details, packet.detail_count)) {
+    outcome.details.push_back({name, value});
+  }
+  return outcome;
 }
 
 /// The child's whole life. It never returns or unwinds into the code that forked it.
@@ -82,7 +98,7 @@ bool await_input(int socket, std::chrono::duration<double> timeout) {
 }  // namespace
 
 Worker::Worker(const Engine& engine, const Job& job, const RunOptions& options, std::filesystem::path folder)
-    : folder_(std::move(folder)), timeout_(options.timeout) {
+    : folder_(std::move(folder)), timeout_(options.timeout + job.extra_time) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot make a socket pair");

@@ -33,6 +33,19 @@ struct RunOptions {
   std::chrono::duration<double> timeout{600};
   int cores = 1;
   uint64_t memory_bytes = 64 * kMebibyte;
+  /// False leaves out the variants that only sweep a parameter.
+  bool sweeps = true;
+  /// These shape the `production` suite: the length of most timed phases, of `clients` and of `soak`.
+  std::chrono::duration<double> phase_time{5};
+  std::chrono::duration<double> clients_time{30};
+  std::chrono::duration<double> soak_time{60};
+  int kills = 50;
+
+  bool selects(State state) const {
+    const auto has = [&](State one) { return std::ranges::count(states, one) != 0; };
+    // An empty database is where a workload with nothing to load begins.
+    return states.empty() || has(state) || (state == State::Empty && has(State::Loaded));
+  }
 };
 
 /// One measurement. `run` is called in the engine's process.
@@ -49,6 +62,8 @@ struct Job {
   std::vector<Case> cases;
   /// See Terms.
   bool sorts = false;
+  /// Added to the time-out, for a case whose length the user sets.
+  std::chrono::duration<double> extra_time{0};
 };
 
 struct Workload {

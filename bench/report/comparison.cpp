@@ -28,6 +28,11 @@ Comparison compare(const Workload& workload, std::span<const Record> records,
   using Verdict = Comparison::Verdict;
   const Variant& variant = records.front().variant;
   Comparison comparison;
+  const Record* subject = find(records, kSubject);
+  if (variant.metric == Variant::Metric::Scenario) {
+    if (subject != nullptr) comparison.verdict = subject->outcome.passed() ? Verdict::Met : Verdict::Missed;
+    return comparison;
+  }
   std::optional<double> best;
   bool every_peer_ran = true;
   for (const Engine& engine : engines) {
@@ -40,7 +45,6 @@ Comparison compare(const Workload& workload, std::span<const Record> records,
       comparison.peer = engine.name;
     }
   }
-  const Record* subject = find(records, kSubject);
   const std::optional<double> own = cost(subject);
   if (own && best) comparison.ratio = *best / *own;
 

@@ -38,7 +38,7 @@ Json describe(const Record& record, const Comparison& comparison) {
   json["engine"] = record.engine;
   json["engine_version"] = record.engine_version;
   json["status"] = name_of(outcome.status);
-  if (!is_ok) json["reason"] = outcome.message;
+  if (!outcome.message.empty()) json["reason"] = outcome.message;
   json["state"] = name_of(record.variant.state);
   json["rows"] = record.rows;
   json["durability"] = name_of(record.terms.durability);
@@ -47,6 +47,8 @@ Json describe(const Record& record, const Comparison& comparison) {
   json["settings"] = record.settings;
   if (record.variant.metric == Variant::Metric::Size) {
     json["disk_bytes"] = is_ok ? Json(outcome.figures.disk_bytes) : Json();
+  } else if (record.variant.metric == Variant::Metric::Scenario) {
+    json["passed"] = is_ok || outcome.is_fault() ? Json(outcome.passed()) : Json();
   } else {
     json["cache"] = "warm";
     json["ops_per_s"] = nullptr;
@@ -54,6 +56,8 @@ Json describe(const Record& record, const Comparison& comparison) {
     json["peak_rss_bytes"] = is_ok ? Json(outcome.figures.peak_rss_bytes) : Json();
     if (is_ok) add_times(json, outcome);
   }
+  if (!record.variant.note.empty()) json["note"] = record.variant.note;
+  for (const Detail& detail : outcome.details) json["details"][detail.name] = detail.value;
   if (record.engine == kSubject) {
     Json& versus = json["comparison"];
     versus["peer"] = comparison.peer.empty() ? Json() : Json(comparison.peer);

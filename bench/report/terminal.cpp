@@ -17,12 +17,25 @@ std::string format_time(double time) {
   return fmt::format("{:.{}f} {}", time, time < 9.995 ? 2 : time < 99.95 ? 1 : 0, unit);
 }
 
+std::string format_size(double bytes) { return fmt::format("{:.2f} MB", bytes / kMebibyte); }
+
+/// A detail's name without its unit, and its value with it.
+std::pair<std::string, std::string> format_detail(const Detail& detail) {
+  const std::string& name = detail.name;
+  const std::string stem = name.substr(0, name.rfind('_'));
+  if (name.ends_with("_ns")) return {stem, format_time(detail.value)};
+  if (name.ends_with("_bytes")) return {stem, format_size(detail.value)};
+  if (name.ends_with("_ratio")) return {name, fmt::format("{:.2f}x", detail.value)};
+  return {name, fmt::format("{:.0f}", detail.value)};
+}
+
 std::string format_figure(const Record& record) {
   const Outcome& outcome = record.outcome;
   if (outcome.status == Status::NotApplicable) return "-     ";
   if (outcome.status != Status::Ok) return fmt::format("{}     ", name_of(outcome.status));
+  if (record.variant.metric == Variant::Metric::Scenario) return outcome.passed() ? "pass     " : "FAIL     ";
   if (record.variant.metric == Variant::Metric::Size) {
-    return fmt::format("{:.2f} MB     ", static_cast<double>(outcome.figures.disk_bytes) / kMebibyte);
+    return format_size(static_cast<double>(outcome.figures.disk_bytes)) + "     ";
   }
   return fmt::format("{} {:3.0f}%", format_time(outcome.median_ns()), 100 * outcome.spread());
 }
@@ -37,14 +50,33 @@ std::string_view format_verdict(const Comparison& comparison) {
 }  // namespace
 
 void TerminalTable::print_heading(const Workload& workload, std::span<const Record> records) {
-  if (workload_.empty()) {
+  const bool is_scenario = records.front().variant.metric == Variant::Metric::Scenario;
+  if (!is_scenario && !has_legend_) {
+    has_legend_ = true;
     out_ << "Median time per operation, with the range of the repetitions as a share of it.\n"
             "The ratio is the best peer's figure over Skerry's: above 1, Skerry wins.\n";
   }
   workload_ = workload.name;
   out_ << fmt::format("\n{}: {}\n{:32}", workload.name, workload.summary, "");
   for (const Record& record : records) out_ << fmt::format("{:>12}     ", record.engine);
-  out_ << fmt::format("{:>9}{:>8}\n", "ratio", "target");
+  out_ << fmt::format("{:>9}{:>8}\n", is_scenario ? "" : "ratio", "target");
+}
+
+void TerminalTable::print_details(std::span<const Record> records) {
+  // A scenario gives the same details for every engine that finishes it.
+  const auto finished =
+      std::ranges::find(records, Status::Ok, [](const Record& one) { return one.outcome.status; });
+  if (finished == records.end()) return;
+  for (size_t i = 0; i < finished->outcome.details.size(); ++i) {
+    std::string line = fmt::format("    {:28}", format_detail(finished->outcome.details[i]).first);
+    for (const Record& record : records) {
+      const std::vector<Detail>& details = record.outcome.details;
+      line += fmt::format("{:>12}     ", i < details.size() ? format_detail(details[i]).second : "");
+    }
+    out_ << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  }
+  if (!finished->variant.note.empty()) out_ << "    (" << finished->variant.note << ")\n";
+  out_.flush();
 }
 
 void TerminalTable::add(const Workload& workload, std::span<const Record> records,
@@ -55,16 +87,20 @@ void TerminalTable::add(const Workload& workload, std::span<const Record> record
   for (const Record& record : records) {
     line += fmt::format("{:>17}", format_figure(record));
     const Outcome& outcome = record.outcome;
-    if (outcome.status == Status::Ok || outcome.status == Status::NotApplicable) continue;
-    const std::string place = outcome.is_fault() ? fmt::format(" in {} {}", workload.name, variant.name) : "";
+    if (outcome.message.empty() || outcome.status == Status::NotApplicable) continue;
+    const bool fell_short = outcome.status == Status::Ok;
+    const std::string place =
+        outcome.is_fault() || fell_short ? fmt::format(" in {} {}", workload.name, variant.name) : "";
     std::string note =
-        fmt::format("{} {}{}: {}", record.engine, name_of(outcome.status), place, outcome.message);
+        fmt::format("{} {}{}: {}", record.engine, fell_short ? "fell short" : name_of(outcome.status), place,
+                    outcome.message);
     if (std::ranges::count(notes_, note) == 0) notes_.push_back(std::move(note));
   }
   line +=
       fmt::format("{:>9}{:>8}  {}", comparison.ratio ? fmt::format("{:.2f}x", *comparison.ratio) : "",
                   variant.target ? fmt::format("{:g}x", *variant.target) : "", format_verdict(comparison));
   out_ << line.substr(0, line.find_last_not_of(' ') + 1) << std::endl;
+  if (variant.metric == Variant::Metric::Scenario) print_details(records);
   ++verdicts_[comparison.verdict];
 }
 

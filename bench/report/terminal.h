@@ -20,9 +20,11 @@ class TerminalTable {
 
  private:
   void print_heading(const Workload& workload, std::span<const Record> records);
+  void print_details(std::span<const Record> records);
 
   std::ostream& out_;
   std::string workload_;
+  bool has_legend_ = false;
   std::vector<std::string> notes_;
   std::map<Comparison::Verdict, int> verdicts_;
 };

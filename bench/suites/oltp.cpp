@@ -1,6 +1,7 @@
 #include "suites/oltp.h"
 
 #include "suites/oltp_trials.h"
+#include "suites/oltp_writers.h"
 
 namespace skerry::bench {
 namespace {
@@ -34,14 +35,8 @@ struct Definition {
 const std::vector<State> kWithBeyondMemory = {State::Loaded, State::Reopened, State::Updated, State::TenTimes,
                                               State::BeyondMemory};
 
-bool is_selected(State state, const RunOptions& options) {
-  const auto has = [&](State one) { return std::ranges::count(options.states, one) != 0; };
-  // An empty database is where a workload with nothing to load begins.
-  return options.states.empty() || has(state) || (state == State::Empty && has(State::Loaded));
-}
-
 void add_cases(Job& job, const Definition& definition, State state, int64_t size, const RunOptions& options) {
-  if (!is_selected(state, options) || std::ranges::count(definition.states, state) == 0) return;
+  if (!options.selects(state) || std::ranges::count(definition.states, state) == 0) return;
   std::string suffix = "/" + std::string(name_of(state));
   if (size != definition.rows) suffix += "/rows=" + std::to_string(size);
   const bool has_targets = size == definition.rows && state != State::BeyondMemory;
@@ -116,7 +111,7 @@ Outcome bulk(Fixture& fixture, const Variant& variant, int64_t size) {
 std::vector<Table> no_items(int64_t, Random random) { return items(0, random); }
 
 std::vector<Job> plan_start(const RunOptions& options) {
-  if (!is_selected(State::Empty, options)) return {};
+  if (!options.selects(State::Empty)) return {};
   return {Job{0, options.memory_bytes, {}, {Case{{.name = "select-1", .target = 1}, measure_start}}}};
 }
 
@@ -179,6 +174,8 @@ Suite oltp_suite() {
       {kRows,
        customers_and_orders,
        {{"whole", 2, reading(join_whole)}, {"by-key", 2, reading(join_by_key)}}});
+  suite.workloads.push_back(
+      {"W13", 1, "concurrent writers adding 1 to random counters", Needs::Transactions, plan_writers});
   suite.workloads.push_back(
       {"start", 1, "the shell, from process start to `select 1`", Needs::Shell, plan_start});
   return suite;

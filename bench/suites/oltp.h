@@ -4,7 +4,8 @@
 
 namespace skerry::bench {
 
-/// Single-row reads and writes, ranges, aggregates and joins, with sizes on disk and process start.
+/// Single-row reads and writes, ranges, aggregates, joins and concurrent writers, with sizes on disk and
+/// process start.
 Suite oltp_suite();
 
 }  // namespace skerry::bench
