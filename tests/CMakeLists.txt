@@ -1,11 +1,14 @@
 include(GoogleTest)
 
+add_library(skerry_test_support STATIC support/simulated_disk.cpp)
+target_include_directories(skerry_test_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(skerry_test_support PUBLIC skerry fmt::fmt-header-only Threads::Threads)
+
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 if(unit_sources)
   add_executable(skerry-unit-tests ${unit_sources})
-  target_include_directories(skerry-unit-tests PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(skerry-unit-tests PRIVATE skerry SQLite3::SQLite3 GTest::gtest_main
-    fmt::fmt-header-only hwy::hwy Threads::Threads skerry_xxhash skerry_fast_float)
+  target_link_libraries(skerry-unit-tests PRIVATE skerry_test_support SQLite3::SQLite3 GTest::gtest_main
+    hwy::hwy skerry_xxhash skerry_fast_float)
   gtest_discover_tests(skerry-unit-tests TEST_PREFIX unit. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endif()
 
@@ -48,6 +51,33 @@ gtest_discover_tests(skerry-shell-tests TEST_PREFIX shell. DISCOVERY_MODE PRE_TE
 add_test(NAME tour COMMAND skerry-tour)
 set_tests_properties(tour PROPERTIES
   PASS_REGULAR_EXPRESSION "refused: UNIQUE.*Skerryvore saw 38182 gales.*mean wind was 20 knots")
+
+# A quick share of each stress check, and the planted faults that they must report.
+
+file(GLOB stress_sources CONFIGURE_DEPENDS stress/*.cpp)
+add_executable(skerry-stress ${stress_sources})
+target_link_libraries(skerry-stress PRIVATE skerry_test_support)
+
+add_test(NAME stress.crashes COMMAND skerry-stress crashes 1 3000)
+add_test(NAME stress.bits COMMAND skerry-stress bits 1 1000)
+add_test(NAME stress.history COMMAND skerry-stress history 1 6)
+add_test(NAME stress.kills COMMAND skerry-stress kills 1 75)
+
+function(add_stress_control check seed count control report)
+  add_test(NAME stress.${check}_catches_${control}
+    COMMAND ${expect_failure} ${report} $<TARGET_FILE:skerry-stress> ${check} ${seed} ${count} ${control})
+endfunction()
+
+add_stress_control(crashes 1 600 no-log-sync "no allowed state")
+add_stress_control(crashes 1 600 no-file-sync "power loss")
+add_stress_control(bits 1 1 changed-row "wrong rows")
+add_stress_control(history 1 2 lost-update "lost update:")
+add_stress_control(history 1 2 write-skew "write skew")
+add_stress_control(history 1 2 phantom "phantom:")
+add_stress_control(history 1 2 shifting-snapshot "shifting snapshot:")
+add_stress_control(history 1 2 duplicate-key "duplicate key:")
+add_stress_control(history 1 2 orphan "orphan:")
+add_stress_control(kills 1 25 lost-log "lost commit:")
 
 # Tests on outside data. SKERRY_TEST_DATA is read when they run, so setting it needs no new build.
 

@@ -1,79 +1,15 @@
 // Threads and processes on one file.
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <atomic>
-#include <csignal>
 #include <random>
 #include <thread>
 
 #include "api/session.h"
+#include "support/child.h"
 #include "unit/database_helpers.h"
 
 namespace skerry::test {
 namespace {
-
-/// A forked process that can report numbers to its parent. It fails by throwing.
-class Child {
- public:
-  template <typename Work>
-  explicit Child(const Work& work) {
-    if (::pipe(pipe_) != 0 || (pid_ = ::fork()) < 0) throw std::runtime_error("cannot start a process");
-    ::close(pipe_[pid_ == 0 ? 0 : 1]);
-    if (pid_ != 0) return;
-    try {
-      work(*this);
-    } catch (const std::exception& error) {
-      std::fprintf(stderr, "in the child: %s\n", error.what());
-      ::_exit(1);
-    }
-    ::_exit(0);
-  }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    kill();
-    ::close(pipe_[0]);
-  }
-
-  void report(int64_t number) const {
-    if (::write(pipe_[1], &number, sizeof number) != sizeof number) ::_exit(1);
-  }
-  [[noreturn]] void report_and_wait_to_be_killed() const {
-    report(0);
-    for (;;) ::pause();
-  }
-
-  /// Nothing once the child has ended.
-  std::optional<int64_t> next_report() const {
-    int64_t number = 0;
-    return ::read(pipe_[0], &number, sizeof number) == sizeof number ? std::optional(number) : std::nullopt;
-  }
-  bool succeeds() { return wait() == 0; }
-  /// False if it had ended by itself.
-  bool kill() {
-    if (pid_ == 0) return false;
-    ::kill(pid_, SIGKILL);
-    const int status = wait();
-    return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-  }
-
- private:
-  int wait() {
-    int status = -1;
-    ::waitpid(std::exchange(pid_, 0), &status, 0);
-    return status;
-  }
-
-  int pipe_[2] = {};
-  pid_t pid_ = 0;
-};
-
-void require_rows(Connection& connection, const std::string& sql, const std::string& expected) {
-  const std::string rows = rows_of(connection, sql);
-  if (rows != expected) throw std::runtime_error(sql + " gave " + rows + " instead of " + expected);
-}
 
 /// A bank. Money only moves, and each move is counted and leaves a bulky note, so that the log fills.
 class Concurrency : public testing::Test {
@@ -306,6 +242,59 @@ TEST_F(Concurrency, AKilledReaderPinsNoSpace) {
   for (int i = 0; i < 10; ++i)
     survivor.execute("UPDATE account SET note = zeroblob(500000) WHERE id = 1; PRAGMA wal_checkpoint");
   EXPECT_LT(std::filesystem::file_size(folder_.path()), 2'000'000U);
+}
+
+TEST_F(Concurrency, AStoppedProcessKeepsItsSnapshotAndBlocksNobody) {
+  Connection writer = open();
+  // The snapshot rests on both the trees and the log.
+  move_and_audit(writer, seed_, 50);
+  writer.execute("PRAGMA wal_checkpoint");
+  move_and_audit(writer, seed_, 50);
+  const std::string everything = "SELECT * FROM account";
+  const std::string before = rows_of(writer, everything);
+  Child child([&](Child& self) {
+    Connection connection = open();
+    // It reads little before the stop, so that its cache cannot stand in for the file.
+    connection.execute("BEGIN; SELECT count(*) FROM move");
+    ::raise(SIGSTOP);
+    self.report(rows_of(connection, everything) == before);
+    connection.execute("COMMIT");
+    self.report(audit(connection));
+  });
+  ASSERT_TRUE(child.stops());
+  // Enough to wrap the log, and to reuse every page that is not pinned.
+  move_and_audit(writer, seed_ + 1, 1500);
+  writer.execute("VACUUM");
+  move_and_audit(writer, seed_ + 2, 100);
+  child.resume();
+  EXPECT_EQ(child.next_report(), 1);
+  EXPECT_EQ(child.next_report(), 1700);
+  EXPECT_TRUE(child.succeeds());
+  EXPECT_EQ(rows_of(writer, "PRAGMA integrity_check"), "ok");
+}
+
+TEST_F(Concurrency, AForkedChildDoesNotKeepItsKilledParentsLockAlive) {
+  Connection survivor = open();
+  int lifeline[2];
+  ASSERT_EQ(::pipe(lifeline), 0);
+  Child parent([&](Child& self) {
+    ::close(lifeline[1]);
+    Connection connection = open();
+    connection.execute("BEGIN; INSERT INTO move VALUES (1)");
+    if (::fork() != 0) {
+      for (;;) ::pause();
+    }
+    self.report(0);
+    char unused = 0;
+    self.report(::read(lifeline[0], &unused, 1));
+  });
+  ::close(lifeline[0]);
+  EXPECT_TRUE(parent.next_report());
+  EXPECT_TRUE(parent.kill());
+  EXPECT_NO_THROW(survivor.execute("INSERT INTO move VALUES (2)"));
+  ::close(lifeline[1]);
+  EXPECT_EQ(parent.next_report(), 0) << "the orphan was to live until now";
+  EXPECT_EQ(rows_of(survivor, "SELECT id FROM move"), "2");
 }
 
 TEST_F(Concurrency, AForkedChildCannotUseOrHarmItsParentsTransaction) {

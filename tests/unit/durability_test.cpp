@@ -1,10 +1,11 @@
 // Power loss, a damaged log, a full disk and failed syncs, on a simulated disk.
 
+#include <mutex>
 #include <thread>
 
 #include "api/session.h"
+#include "support/simulated_disk.h"
 #include "unit/database_helpers.h"
-#include "unit/simulated_disk.h"
 
 namespace skerry::test {
 namespace {
@@ -76,40 +77,85 @@ std::vector<std::string> expected_contents() {
   return contents;
 }
 
+/// With the real sizes and the background thread, which `skerry-stress crashes` does without.
 void check_power_loss_at_every_sync(bool is_full) {
+  struct Loss {
+    std::shared_ptr<SimulatedDisk> disk;
+    ptrdiff_t steps_done;
+  };
   const auto disk = std::make_shared<SimulatedDisk>();
-  std::vector<size_t> acknowledged_at;
+  std::mutex mutex;
+  std::vector<Loss> losses;
+  ptrdiff_t done = 0;
+  const auto lose_power = [&](ptrdiff_t finished_steps) {
+    const std::lock_guard lock(mutex);
+    done += finished_steps;
+    for (const double survival : {is_full ? 0.5 : 0.95, 0.0})
+      losses.push_back({disk->after_power_loss({.survival = survival, .seed = losses.size()}), done});
+  };
   {
     Opened database(disk);
+    disk->before = [&](SimulatedDisk::Action action, const std::string& /*path*/) {
+      if (action == SimulatedDisk::Action::Sync) lose_power(0);
+    };
     if (!is_full) database.connection.execute("PRAGMA synchronous = NORMAL");
     for (const std::string& step : workload()) {
       step == kBackgroundCheckpoint ? database.checkpoint_in_background() : database.connection.execute(step);
-      acknowledged_at.push_back(disk->now());
+      lose_power(1);
     }
   }
   const std::vector<std::string> expected = expected_contents();
-  std::vector<size_t> moments = disk->sync_moments();
-  ASSERT_GT(moments.size(), 18U);
-  moments.insert(moments.end(), acknowledged_at.begin(), acknowledged_at.end());
-  moments.push_back(disk->now());
-  // Not the first sync: until then there is no database to lose.
-  for (const size_t moment : std::span(moments).subspan(1)) {
-    const auto done = std::ranges::upper_bound(acknowledged_at, moment) - acknowledged_at.begin();
-    const auto oldest = expected.begin() + (is_full || moment == disk->now() ? done : 0);
-    const auto end = expected.begin() + std::min(done + 2, std::ssize(expected));
-    for (const double survival : {0.0, is_full ? 0.5 : 0.95}) {
-      SCOPED_TRACE(testing::Message()
-                   << "moment " << moment << ", step " << done << ", survival " << survival);
-      Opened recovered(disk->after_power_loss(moment, survival, moment));
-      ASSERT_NE(std::find(oldest, end, recovered.contents()), end) << recovered.contents();
-      ASSERT_EQ(recovered.integrity(), "ok");
-    }
+  ASSERT_GT(losses.size(), 60U);
+  for (const Loss& loss : losses) {
+    SCOPED_TRACE(testing::Message() << "loss " << &loss - losses.data() << ", step " << loss.steps_done);
+    const auto oldest = expected.begin() + (is_full ? loss.steps_done : 0);
+    const auto end = expected.begin() + std::min(loss.steps_done + 2, std::ssize(expected));
+    Opened recovered(loss.disk);
+    ASSERT_NE(std::find(oldest, end, recovered.contents()), end) << recovered.contents();
+    ASSERT_EQ(recovered.integrity(), "ok");
   }
+  EXPECT_EQ(Opened(disk->after_power_loss({})).contents(), expected.back());
 }
 
 TEST(PowerLoss, KeepsEveryAcknowledgedFullCommit) { check_power_loss_at_every_sync(true); }
 
 TEST(PowerLoss, LeavesAPrefixOfTheNormalCommits) { check_power_loss_at_every_sync(false); }
+
+/// Whatever a first opening has left, a later one must make its commits durable.
+void expect_usable(const std::shared_ptr<SimulatedDisk>& disk) {
+  Opened database(disk);
+  database.connection.execute(kCreate + "; INSERT INTO t VALUES (1, 1, 'kept')");
+  EXPECT_EQ(Opened(disk->after_power_loss({})).contents(), "1|1|1|4|kept");
+}
+
+TEST(Creation, SurvivesACrashAtAnyStep) {
+  const auto disk = std::make_shared<SimulatedDisk>();
+  std::vector<std::shared_ptr<SimulatedDisk>> images;
+  disk->before = [&](SimulatedDisk::Action /*action*/, const std::string& /*path*/) {
+    images.push_back(disk->after_process_crash());
+    for (uint64_t seed = 0; seed < 40; ++seed) {
+      const auto grain = seed % 2 == 0 ? PowerLoss::Grain::Sector : PowerLoss::Grain::Byte;
+      images.push_back(disk->after_power_loss({.survival = 0.6, .grain = grain, .seed = seed}));
+    }
+  };
+  const Opened database(disk);
+  disk->before = nullptr;
+  for (const auto& image : images) ASSERT_NO_THROW(expect_usable(image)) << &image - images.data();
+}
+
+TEST(Creation, SurvivesAFailedWriteOrSync) {
+  for (const auto action : {SimulatedDisk::Action::Write, SimulatedDisk::Action::Sync}) {
+    for (size_t successes = 0;; ++successes) {
+      const auto disk = std::make_shared<SimulatedDisk>();
+      disk->fail_after(action, successes, 99);
+      if (!error_from([&] { const Opened database(disk); })) {
+        EXPECT_GT(successes, 0U);
+        break;
+      }
+      expect_usable(disk);
+    }
+  }
+}
 
 class DamagedLog : public testing::Test {
  protected:
@@ -119,7 +165,7 @@ class DamagedLog : public testing::Test {
     database.connection.execute(kCreate);
     for (const char* body : {"first row", "second row", "third row"})
       database.connection.execute("INSERT INTO t(body) VALUES (?)", body);
-    files_ = disk->after_power_loss(disk->now(), 0);
+    files_ = disk->after_power_loss({});
   }
 
   std::string bytes_of(const std::string& name) {
@@ -176,7 +222,7 @@ TEST(FullDisk, AtAnyWriteChangesNothingAndWorkGoesOn) {
       if (database.connection.in_transaction()) database.connection.execute("ROLLBACK");
       ASSERT_EQ(database.contents(), expected[i]);
       ASSERT_EQ(database.integrity(), "ok");
-      ASSERT_EQ(Opened(disk->after_power_loss(disk->now(), 1)).contents(), expected[i]);
+      ASSERT_EQ(Opened(disk->after_process_crash()).contents(), expected[i]);
     }
     ASSERT_EQ(database.contents(), expected[i + 1]);
   }
@@ -194,7 +240,7 @@ TEST(FullDisk, WhileSpillingUndoesOnlyTheStatement) {
     ASSERT_TRUE(fails_with(ErrorCode::Full, database.connection, load));
     ASSERT_EQ(database.contents(), "1|0|0|4|kept");
   }
-  disk->make_room();
+  disk->heal();
   database.connection.execute(load + "; COMMIT");
   EXPECT_EQ(rows_of(database.connection, "SELECT count(*) FROM t"), "10001");
   EXPECT_EQ(database.integrity(), "ok");
@@ -204,7 +250,7 @@ TEST(FullDisk, WhileCreatingLeavesAFileThatOpensLater) {
   const auto disk = std::make_shared<SimulatedDisk>();
   disk->fill_up_after(0);
   EXPECT_TRUE(fails_with(ErrorCode::Full, [&] { const Opened database(disk); }));
-  disk->make_room();
+  disk->heal();
   EXPECT_EQ(Opened(disk).contents(), "no table");
 }
 
@@ -231,7 +277,7 @@ TEST(FailedSync, NeverLosesACommitOrLeavesHalfOfOne) {
     size_t done = 0;
     {
       Opened database(disk);
-      disk->fail_sync_after(good_syncs);
+      disk->fail_after(SimulatedDisk::Action::Sync, good_syncs);
       std::optional<Error> error;
       while (done < steps.size() && !(error = error_from([&] { database.connection.execute(steps[done]); })))
         ++done;
@@ -255,7 +301,7 @@ TEST(FailedSync, RefusesWritesOnAllConnectionsUntilReopened) {
     Opened database(disk);
     Connection other = database.connect();
     database.connection.execute(kCreate + "; INSERT INTO t VALUES (1, 1, 'safe')");
-    disk->fail_sync_after(0);
+    disk->fail_after(SimulatedDisk::Action::Sync, 0);
     EXPECT_TRUE(fails_with(ErrorCode::Io, database.connection, "INSERT INTO t VALUES (2, 2, 'unknown')"));
     EXPECT_TRUE(fails_with(ErrorCode::Io, database.connection, "INSERT INTO t VALUES (3, 3, 'refused')"));
     EXPECT_TRUE(fails_with(ErrorCode::Io, other, "INSERT INTO t VALUES (4, 4, 'refused')"));
@@ -273,9 +319,12 @@ TEST(FullCommit, IsInvisibleUntilSynced) {
   database.connection.execute(kCreate);
   Connection reader = database.connect();
   std::string seen;
-  disk->before_sync = [&] { seen += rows_of(reader, "SELECT count(*) FROM t"); };
+  disk->before = [&](SimulatedDisk::Action action, const std::string& path) {
+    if (action == SimulatedDisk::Action::Sync && path == "db-log")
+      seen += rows_of(reader, "SELECT count(*) FROM t");
+  };
   database.connection.execute("INSERT INTO t VALUES (1, 1, '')");
-  disk->before_sync = [] {};
+  disk->before = nullptr;
   EXPECT_EQ(seen, "0");
   EXPECT_EQ(rows_of(reader, "SELECT count(*) FROM t"), "1");
 }
