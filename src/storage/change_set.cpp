@@ -58,7 +58,10 @@ ChangeTree::Entry& ChangeSet::add_version(TreeId id, Key key, Version header, co
   header.older = entry.newest.load(std::memory_order_relaxed);
   if (header.older != nullptr) header.changed |= header.older->changed;
   const size_t row_size = header.is_deleted() ? 0 : header.size;
-  auto* version = new (arena_.allocate(Version::kRowOffset + row_size)) Version(header);
+  // Readers load a short last integer as a whole word, which must not reach into what is written next.
+  auto* version =
+      new (arena_.allocate(Version::kRowOffset + row_size + (row_size != 0 ? kReadSlackBytes - 1 : 0)))
+          Version(header);
   fill(version->row_bytes());
   entry.newest.store(version, std::memory_order_release);
   version_count_.store(version_count_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);

@@ -1,5 +1,6 @@
 #include "storage/header.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/fail.h"
@@ -23,17 +24,23 @@ std::string encode_slot(const Header& header) {
   return slot;
 }
 
+/// A crash while creating the file leaves each byte either zero or as it was meant to be.
+bool may_be_torn_first_slot(std::string_view slot) {
+  const std::string meant = encode_slot({});
+  for (size_t i = 0; i < slot.size(); ++i) {
+    const bool is_salted = i - kFieldsOffset < sizeof(Header::salt) || i - kChecksumOffset < sizeof(uint64_t);
+    if (!is_salted && slot[i] != '\0' && slot[i] != meant[i]) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<FoundHeader> read_header(io::File& file, const std::string& file_name) {
   std::string bytes(kFirstPageOffset, '\0');
   file.read(0, bytes);
   const uint64_t file_size = file.size();
-  // A crash while creating the file can leave it at its first size with nothing in it.
-  if (file_size == 0 ||
-      (file_size == kFirstPageOffset && bytes.find_first_not_of('\0') == std::string::npos)) {
-    return std::nullopt;
-  }
+  if (file_size == 0) return std::nullopt;
 
   const std::array slots{std::string_view(bytes).substr(0, kHeaderSlotBytes),
                          std::string_view(bytes).substr(kHeaderSlotBytes)};
@@ -54,6 +61,8 @@ std::optional<FoundHeader> read_header(io::File& file, const std::string& file_n
     if (is_whole && (!newest || header.number > newest->number)) newest = header;
   }
 
+  if (!newest && file_size == kFirstPageOffset && std::ranges::all_of(slots, may_be_torn_first_slot))
+    return std::nullopt;
   if (bytes.starts_with("SQLite format 3")) {
     fail(ErrorCode::NotADatabase,
          "{0} is a SQLite file, not a Skerry database; copy its contents with: sqlite3 {0} .dump | skerry "
@@ -84,6 +93,9 @@ void write_header(io::File& file, const Header& header) {
 void write_first_header(io::File& file, const Header& header) {
   const std::string slot = encode_slot(header);
   try {
+    // The size is made durable first, so that a torn creation can be told from a truncated database.
+    file.truncate(kFirstPageOffset);
+    file.sync();
     file.write(0, slot + slot);
   } catch (const Error&) {
     file.truncate(0);

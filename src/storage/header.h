@@ -38,12 +38,13 @@ struct FoundHeader {
   bool slots_agree;
 };
 
-/// Nothing if the file is empty. Throws if it is not a whole database of a known format.
+/// Nothing if the file is empty, or its creation was cut short. Throws if it is not a whole database of a
+/// known format.
 std::optional<FoundHeader> read_header(io::File& file, const std::string& file_name);
 
 void write_header(io::File& file, const Header& header);
 
-/// For a new file, which has nothing to fall back on and so needs only one sync.
+/// For a new file, which has nothing to fall back on, and so gets both slots at once.
 void write_first_header(io::File& file, const Header& header);
 
 }  // namespace skerry::storage

@@ -171,13 +171,28 @@ std::optional<LogRecord> LogReader::read(LogCursor at) {
   return LogRecord{record.substr(sizeof(RecordHeader)), header->cursor_after(at.position)};
 }
 
-bool LogReader::was_synced_past(LogPosition position) {
-  const uint64_t file_size = file_.size();
+bool LogReader::was_synced_past(LogPosition position, uint64_t longest_generation) {
+  constexpr size_t kStepBytes = size_t{64} << 10;
   for (const LogPosition start : {position, start_of_generation(generation_of(position) + 1)}) {
-    for (LogPosition at = start; generation_of(at) == generation_of(start) && log_file_offset(at) < file_size;
-         at += 8) {
-      const std::optional<RecordHeader> header = whole_record_at(at);
+    const LogPosition end =
+        start_of_generation(generation_of(start)) + std::min(longest_generation, kLogRegionBytes);
+    for (LogPosition at = start; at < end;) {
+      // Only where a header names its own position is it worth a closer look.
+      const size_t buffered =
+          at >= buffer_start_ && at < buffer_start_ + buffer_size_ ? buffer_start_ + buffer_size_ - at : 0;
+      const std::string_view bytes =
+          bytes_at(at, std::min<uint64_t>(buffered >= sizeof(RecordHeader) ? buffered : kStepBytes,
+                                          end - at + sizeof(RecordHeader)));
+      if (bytes.size() < sizeof(RecordHeader)) break;
+      size_t offset = 0;
+      while (offset + sizeof(RecordHeader) < bytes.size() &&
+             load<uint32_t>(&bytes[offset + offsetof(RecordHeader, position)]) !=
+                 static_cast<uint32_t>(at + offset)) {
+        offset += 8;
+      }
+      const std::optional<RecordHeader> header = whole_record_at(at + offset);
       if (header && header->synced > position) return true;
+      at += offset + 8;
     }
   }
   return false;

@@ -76,7 +76,7 @@ class LogReader {
   std::optional<LogRecord> read(LogCursor at);
   /// Whether some later record says that the log was durable past `position`, so that the lack of a record
   /// there is damage and not a torn write.
-  bool was_synced_past(LogPosition position);
+  bool was_synced_past(LogPosition position, uint64_t longest_generation);
 
  private:
   struct RecordHeader;

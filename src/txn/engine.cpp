@@ -79,9 +79,16 @@ void Engine::write_record(const storage::ChangeSet* changes) {
   try {
     log_->write(storage::log_file_offset(start.position), log_writer_->bytes());
   } catch (const Error& error) {
-    // A file system that copies on write can run out of room here too. A record cut short is simply
-    // overwritten.
-    if (error.code() != ErrorCode::Full) control()->has_failed.store(1);
+    // Out of room, which a file system that copies on write can be here too, the record is cut short and
+    // harmless. Otherwise it may be whole, and must be struck out before the commit can be said to have
+    // failed.
+    if (error.code() != ErrorCode::Full) {
+      fatal_if_it_fails([&] {
+        log_->write(storage::log_file_offset(start.position),
+                    std::string(storage::kLogRecordHeaderBytes, '\0'));
+        log_->sync();
+      });
+    }
     throw;
   }
   fatal_if_it_fails([&] { replica_->apply_own(record); });

@@ -32,7 +32,7 @@ struct EngineOptions {
   /// A log generation is sealed at this size.
   uint64_t generation_log_bytes = uint64_t{6} << 20;
   /// Larger changes skip the log, and so are written once. A record is smaller than its changes in memory,
-  /// and the two sizes together must fit a log region.
+  /// so a generation stays under twice its cap as long as this is the smaller of the two.
   size_t largest_logged_bytes = size_t{4} << 20;
 };
 
@@ -112,7 +112,7 @@ class Engine {
   void start_replica(io::File& log);
   void follow();
   void join();
-  void recover(const storage::FoundHeader& found);
+  void recover(const storage::Header& header, bool may_be_unsynced);
   void close_as_last_user();
   void compact();
 

@@ -81,19 +81,26 @@ void Engine::follow() {
 
 void Engine::join() {
   const bool is_first = membership_->is_alone();
+  const auto has_log = [&] { return !files_->identity(path_ + kLogSuffix).empty(); };
   std::optional<storage::FoundHeader> found;
+  bool is_new = false;
   if (is_first) {
     // Read before any other file is made, so that a file that is no database is left as it was.
     found = storage::read_header(*file_, cache_.file_name());
     if (!found) {
+      if (file_->size() != 0 && has_log() &&
+          files_->open(path_ + kLogSuffix, io::OpenMode::Existing)->size() != 0) {
+        fail(ErrorCode::Corrupt, "{} is damaged: both header slots fail their checksums", cache_.file_name());
+      }
       found = storage::FoundHeader{{}, true};
       found->header.salt = io::random_word();
       storage::write_first_header(*file_, found->header);
       files_->remove(path_ + kLogSuffix);
+      is_new = true;
     }
     files_->remove(path_ + kControlSuffix);
   }
-  const bool had_log = !files_->identity(path_ + kLogSuffix).empty();
+  const bool had_log = has_log();
   if (!is_first && !had_log) {
     fail(ErrorCode::CannotOpen, "{} is open elsewhere under another name, or its log was removed", path_);
   }
@@ -101,7 +108,9 @@ void Engine::join() {
     log_ = files_->open_companion(path_ + kLogSuffix, path_);
     control_.emplace(*membership_, path_ + kControlSuffix, is_first);
     start_replica(*log_);
-    if (is_first) recover(*found);
+    // A log that is there at all shows a crash, and one during creation leaves no sign.
+    if (is_first)
+      recover(found->header, !is_new && (had_log || !found->slots_agree || found->header.number == 1));
   } catch (const Error&) {
     if (is_first) files_->remove(path_ + kControlSuffix);
     if (!had_log) files_->remove(path_ + kLogSuffix);
@@ -113,12 +122,10 @@ void Engine::join() {
   control_->announce();
 }
 
-void Engine::recover(const storage::FoundHeader& found) {
-  const storage::LogPosition end = replica_->recover(found.header);
-  // After a process crash the header and the records may be in the system's cache alone. A log that is there
-  // at all shows a crash.
-  if (!found.slots_agree || log_->size() != 0) storage::write_header(*file_, found.header);
-  control_->publish(found.header);
+void Engine::recover(const storage::Header& header, bool may_be_unsynced) {
+  const storage::LogPosition end = replica_->recover(header);
+  if (may_be_unsynced) storage::write_header(*file_, header);
+  control_->publish(header);
   control()->appended.store(end);
   control()->synced.store(end);
   control()->visible.store(end);

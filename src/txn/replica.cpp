@@ -47,7 +47,8 @@ LogPosition Replica::recover(const storage::Header& header) {
 void Replica::check_log_end() {
   const storage::Header& header = current_->checkpoint->header;
   storage::LogReader reader(log_, header.salt, start_of_generation(header.log_generation + 2));
-  if (reader.was_synced_past(cursor_.position)) fail_damaged_log(cache_.file_name(), cursor_.position);
+  if (reader.was_synced_past(cursor_.position, 2 * generation_log_bytes_))
+    fail_damaged_log(cache_.file_name(), cursor_.position);
 }
 
 bool Replica::follow_files(const storage::Header& header, std::optional<LogPosition> target,

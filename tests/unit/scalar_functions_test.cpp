@@ -282,7 +282,10 @@ TEST_F(ScalarFunctions, ReadTheSession) {
   const int64_t now = call("unixepoch", {}).integer();
   EXPECT_EQ(now, session_.statement_time_ms / 1000);
   EXPECT_LT(std::abs(now - std::time(nullptr)), 60);
-  session_ = {1, 2, 3, 86'400'500};
+  session_.changes = 1;
+  session_.total_changes = 2;
+  session_.last_insert_rowid = 3;
+  session_.statement_time_ms = 86'400'500;
   EXPECT_EQ(call("changes", {}).integer(), 1);
   EXPECT_EQ(call("total_changes", {}).integer(), 2);
   EXPECT_EQ(call("last_insert_rowid", {}).integer(), 3);
