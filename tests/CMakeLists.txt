@@ -58,7 +58,7 @@ file(GLOB stress_sources CONFIGURE_DEPENDS stress/*.cpp)
 add_executable(skerry-stress ${stress_sources})
 target_link_libraries(skerry-stress PRIVATE skerry_test_support)
 
-add_test(NAME stress.crashes COMMAND skerry-stress crashes 1 3000)
+add_test(NAME stress.crashes COMMAND skerry-stress crashes 1 5000)
 add_test(NAME stress.bits COMMAND skerry-stress bits 1 1000)
 add_test(NAME stress.history COMMAND skerry-stress history 1 6)
 add_test(NAME stress.kills COMMAND skerry-stress kills 1 75)

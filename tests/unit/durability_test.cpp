@@ -128,8 +128,7 @@ void expect_usable(const std::shared_ptr<SimulatedDisk>& disk) {
   EXPECT_EQ(Opened(disk->after_power_loss({})).contents(), "1|1|1|4|kept");
 }
 
-TEST(Creation, SurvivesACrashAtAnyStep) {
-  const auto disk = std::make_shared<SimulatedDisk>();
+void check_crash_at_every_step_of_creation(const std::shared_ptr<SimulatedDisk>& disk) {
   std::vector<std::shared_ptr<SimulatedDisk>> images;
   disk->before = [&](SimulatedDisk::Action /*action*/, const std::string& /*path*/) {
     images.push_back(disk->after_process_crash());
@@ -141,6 +140,16 @@ TEST(Creation, SurvivesACrashAtAnyStep) {
   const Opened database(disk);
   disk->before = nullptr;
   for (const auto& image : images) ASSERT_NO_THROW(expect_usable(image)) << &image - images.data();
+}
+
+TEST(Creation, SurvivesACrashAtAnyStep) {
+  check_crash_at_every_step_of_creation(std::make_shared<SimulatedDisk>());
+}
+
+TEST(Creation, SurvivesACrashBesideAStaleLog) {
+  const auto disk = std::make_shared<SimulatedDisk>();
+  disk->open("db-log", io::OpenMode::Create)->write(0, "the log of a deleted database");
+  check_crash_at_every_step_of_creation(disk->after_power_loss({.survival = 1}));
 }
 
 TEST(Creation, SurvivesAFailedWriteOrSync) {
