@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "harness/system.h"
 #include "suites/oltp.h"
+#include "suites/production.h"
 
 namespace skerry::bench {
 namespace {
@@ -28,6 +29,7 @@ struct RunArguments {
   bool full = false;
   int repeat = 0;
   int timeout_s = 0;
+  int duration_s = 0;
 };
 
 void declare_run(CLI::App& run, RunArguments& arguments, const std::vector<Suite>& suites) {
@@ -51,7 +53,8 @@ void declare_run(CLI::App& run, RunArguments& arguments, const std::vector<Suite
   add_list("--states", arguments.states, "Only these states of the data")->check(CLI::IsMember(state_names));
   add_list("--sizes", options.sizes, "Row counts in place of each workload's own")
       ->check(CLI::Range(10, 100'000'000));
-  CLI::Option* quick = run.add_flag("--quick", arguments.quick, "3 short repetitions, not 5");
+  CLI::Option* quick =
+      run.add_flag("--quick", arguments.quick, "3 short repetitions, not 5, and shorter scenarios");
   run.add_flag("--full", arguments.full, "10 long repetitions")->excludes(quick);
   run.add_option("--repeat", arguments.repeat, "The number of repetitions")
       ->check(CLI::Range(1, kMaxRepetitions));
@@ -63,6 +66,9 @@ void declare_run(CLI::App& run, RunArguments& arguments, const std::vector<Suite
   run.add_option("--durability", arguments.durability, "Only this durability in the write workloads")
       ->check(CLI::IsMember({"full", "normal"}));
   run.add_flag("!--no-sweeps", options.sweeps, "Leave out W13's sweeps");
+  run.add_option("--duration", arguments.duration_s, "Seconds that `soak` lasts (60; 20 when quick)")
+      ->check(CLI::Range(1, 1'000'000));
+  run.add_option("--kills", options.kills, "Kills in `crash` (50)")->check(CLI::Range(1, 1'000'000));
   run.add_option("--timeout", arguments.timeout_s, "Seconds allowed to an engine for one variant")
       ->check(CLI::Range(1, 1'000'000));
 }
@@ -74,12 +80,16 @@ RunOptions resolve(const RunArguments& arguments) {
     options.repetitions = 3;
     options.repetition_budget = 0.1s;
     options.timeout = 180s;
+    options.phase_time = 2s;
+    options.clients_time = 8s;
+    options.soak_time = 20s;
   } else if (arguments.full) {
     options.repetitions = 10;
     options.repetition_budget = 5s;
     options.timeout = 3600s;
   }
   if (arguments.repeat != 0) options.repetitions = arguments.repeat;
+  if (arguments.duration_s != 0) options.soak_time = std::chrono::seconds(arguments.duration_s);
   if (arguments.timeout_s != 0) options.timeout = std::chrono::seconds(arguments.timeout_s);
   for (const State state : kAllStates) {
     if (std::ranges::count(arguments.states, name_of(state)) != 0) options.states.push_back(state);
@@ -106,7 +116,7 @@ std::string command_line(std::span<char*> arguments) {
 }
 
 int run_main(int argc, char** argv) {
-  std::vector<Suite> suites = {oltp_suite()};
+  std::vector<Suite> suites = {oltp_suite(), production_suite()};
   CLI::App app("Measures database engines on equal terms, and checks every answer.", "skerry-bench");
   app.require_subcommand(1);
   const CLI::App* list = app.add_subcommand("list", "List the suites, workloads and engines");

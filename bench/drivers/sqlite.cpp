@@ -124,6 +124,8 @@ const EngineRegistration kRegistration({
     // It checkpoints after 1000 pages, and a commit logs at least one.
     .steady_writes = 4'000,
     .begin_write = "BEGIN IMMEDIATE",
+    // Its automatic checkpoints never restart the log while some connection is using it.
+    .upkeep = "PRAGMA wal_checkpoint(RESTART)",
     .shell = Shell{"sqlite3", "select sqlite_version()"},
     .settings = settings,
     .open = [](const std::string& path) { return std::make_unique<SqliteDriver>(path); },

@@ -117,6 +117,8 @@ struct Engine {
   size_t steady_writes = 0;
   /// How its documentation says to begin a transaction that writes beside other writers.
   std::string begin_write = "BEGIN";
+  /// What its documentation says to run now and then, in a pause of all connections, if anything.
+  std::string upkeep = {};
   std::optional<Shell> shell = {};
   /// The statements that put a connection under these terms. They go into the record.
   std::function<std::vector<std::string>(const Terms&)> settings = {};

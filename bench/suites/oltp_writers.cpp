@@ -146,15 +146,15 @@ Outcome count_up(Fixture& fixture, const Variant& variant, const Form& form) {
   figures.latency_ns = latencies.summary(true);
   outcome.details = {
       {"writers", static_cast<double>(form.writers)}, {"commits", commits}, {"retries", retries}};
+  const auto syncs = static_cast<double>(faults ? faults->delayed() : 0);
+  verify(fixture, tallies, random);
   if (faults) {
-    const auto syncs = static_cast<double>(faults->delayed());
     // A writer waits for its own commit, so one sync cannot serve more commits than there are writers.
     if (syncs * static_cast<double>(form.writers) < commits) {
       throw std::runtime_error(fmt::format("the delay reached only {} syncs in {} commits", syncs, commits));
     }
     outcome.details.push_back({"delayed_syncs", syncs});
   }
-  verify(fixture, tallies, random);
   return outcome;
 }
 
