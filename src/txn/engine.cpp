@@ -12,6 +12,7 @@ using storage::LogPosition;
 namespace {
 
 constexpr std::chrono::milliseconds kBackgroundWait{20};
+constexpr std::chrono::milliseconds kCheckpointReaderWait{50};
 constexpr std::chrono::milliseconds kEarlySealWait{250};
 
 std::chrono::nanoseconds steady_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
@@ -196,6 +197,15 @@ void Engine::seal_early() {
   if (!latest.has_frozen && latest.state->generations[0]->is_costly()) seal();
 }
 
+// A reader who is further behind is a long one, and not worth waiting for.
+void Engine::wait_for_readers(std::chrono::milliseconds longest) {
+  const uint64_t current = control()->checkpoint.load();
+  const auto deadline = steady_time() + longest;
+  while (control_->oldest_mark(current) + 1 == current && steady_time() < deadline) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
 void Engine::request_maintenance() {
   if (options_.has_background_thread) maintenance_.request();
 }
@@ -203,9 +213,13 @@ void Engine::request_maintenance() {
 // Whoever keeps the checkpointer's role from us merges the frozen generation anyway.
 void Engine::maintain() noexcept {
   try {
+    // Starting while someone is still on the previous checkpoint would grow the file by all that this one
+    // writes.
+    wait_for_readers(kCheckpointReaderWait);
     merge_frozen_generation(kBackgroundWait);
     if (!wants_early_seal_.exchange(false)) return;
     seal_early();
+    wait_for_readers(kCheckpointReaderWait);
     merge_frozen_generation(kBackgroundWait);
   } catch (const std::exception&) {
     // A writer who needs the room tries again, and reports the failure.
@@ -225,10 +239,7 @@ void Engine::vacuum(std::chrono::milliseconds timeout, const Interruption& inter
   constexpr std::chrono::milliseconds kReaderWait{500};
   // What one pass frees can be reused, or cut off, only by the next, and once readers have moved on.
   for (int pass = 0, fruitless_passes = 0; pass < kMostPasses && fruitless_passes < 3; ++pass) {
-    const uint64_t current = control()->checkpoint.load();
-    const auto deadline = steady_time() + std::min(timeout, kReaderWait);
-    while (control_->oldest_mark(current) < current && steady_time() < deadline)
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    wait_for_readers(std::min(timeout, kReaderWait));
     interruption.check();
     lock_for_writing(timeout, &interruption);
     const HeldLock lock(control()->write_lock);

@@ -131,6 +131,8 @@ class Engine {
   void merge_frozen_generation(std::optional<std::chrono::milliseconds> timeout = std::nullopt);
   /// Seals a generation before it is full, because scans are spending too long on it.
   void seal_early();
+  /// Gives those who still read the previous checkpoint time to finish, so that its space can be reused.
+  void wait_for_readers(std::chrono::milliseconds longest);
   void request_maintenance();
   void maintain() noexcept;
 

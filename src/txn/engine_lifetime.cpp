@@ -92,10 +92,14 @@ void Engine::join() {
           files_->open(path_ + kLogSuffix, io::OpenMode::Existing)->size() != 0) {
         fail(ErrorCode::Corrupt, "{} is damaged: both header slots fail their checksums", cache_.file_name());
       }
+      // A log left by a deleted database must be gone for good before this one can be torn.
+      if (has_log()) {
+        files_->remove(path_ + kLogSuffix);
+        files_->sync_folder_of(path_);
+      }
       found = storage::FoundHeader{{}, true};
       found->header.salt = io::random_word();
       storage::write_first_header(*file_, found->header);
-      files_->remove(path_ + kLogSuffix);
       is_new = true;
     }
     files_->remove(path_ + kControlSuffix);

@@ -77,7 +77,10 @@ class Replica {
   Latest catch_up();
 
   /// These three are for the holder of the write lock, who has taken a snapshot of all that is appended.
-  storage::LogCursor log_end() const { return cursor_; }
+  storage::LogCursor log_end() {
+    const std::lock_guard lock(mutex_);
+    return cursor_;
+  }
   bool is_generation_full() const { return is_generation_full_.load(std::memory_order_relaxed); }
   void apply_own(const storage::LogRecord& record);
 
