@@ -99,7 +99,7 @@ void TerminalTable::add(const Workload& workload, std::span<const Record> record
   line +=
       fmt::format("{:>9}{:>8}  {}", comparison.ratio ? fmt::format("{:.2f}x", *comparison.ratio) : "",
                   variant.target ? fmt::format("{:g}x", *variant.target) : "", format_verdict(comparison));
-  out_ << line.substr(0, line.find_last_not_of(' ') + 1) << std::endl;
+  out_ << line.substr(0, line.find_last_not_of(' ') + 1) << '\n' << std::flush;
   if (variant.metric == Variant::Metric::Scenario) print_details(records);
   ++verdicts_[comparison.verdict];
 }
