@@ -80,10 +80,10 @@ void SchemaEditor::create_view(const sql::CreateView& definition) {
 void SchemaEditor::empty_table(const Table& table) {
   std::vector<Entry> entries{*schema_->find_entry(table.name)};
   for (const Index& index : table.indexes) entries.push_back(*schema_->find_entry(index.name));
-  const Table old = table;
-  drop(old.name);
+  const storage::TreeShape shape = table.shape();
+  drop(entries[0].name);
   for (Entry& entry : entries) {
-    entry.tree = create_tree(entry.type == "table" ? old.shape() : kIndexShape);
+    entry.tree = create_tree(entry.type == "table" ? shape : kIndexShape);
     add(std::move(entry));
   }
 }

@@ -73,9 +73,10 @@ class Branching : public Expression {
     rows.for_each([&](size_t row) { out_.set(row, values[row], rows.size); });
   }
   /// Takes the last part.
-  const Vector& finish(const Vector& values, Rows rows) {
-    if (!is_started_) return values;
-    take(values, rows);
+  const Vector& finish(Expression& operand, Rows rows) { return finish(&operand.evaluate(rows), rows); }
+  const Vector& finish(const Vector* values, Rows rows) {
+    if (!is_started_) return *values;
+    take(*values, rows);
     return out_;
   }
 
@@ -95,12 +96,12 @@ class Case final : public Branching {
     uint32_t* chosen = chosen_.reserve(rows.size);
     for (size_t i = 0; i + 1 < operands_.size(); i += 2) {
       const size_t count = operands_[i]->select(rows, chosen);
-      if (count == rows.count) return finish(operands_[i + 1]->evaluate(rows), rows);
+      if (count == rows.count) return finish(*operands_[i + 1], rows);
       if (count == 0) continue;
       take(operands_[i + 1]->evaluate(rows.only(chosen, count)), rows.only(chosen, count));
       rows = without(rows, chosen, count, remaining_.reserve(rows.size));
     }
-    return finish(operands_.back()->evaluate(rows), rows);
+    return finish(*operands_.back(), rows);
   }
 };
 
@@ -114,12 +115,12 @@ class Coalesce final : public Branching {
     for (size_t i = 0; i + 1 < operands_.size(); ++i) {
       const Vector& values = operands_[i]->evaluate(rows);
       const size_t count = rows.filter(chosen, [&](size_t row) { return !values[row].is_null(); });
-      if (count == rows.count) return finish(values, rows);
+      if (count == rows.count) return finish(&values, rows);
       if (count == 0) continue;
       take(values, rows.only(chosen, count));
       rows = without(rows, chosen, count, remaining_.reserve(rows.size));
     }
-    return finish(operands_.back()->evaluate(rows), rows);
+    return finish(*operands_.back(), rows);
   }
 };
 

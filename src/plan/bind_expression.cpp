@@ -31,8 +31,9 @@ ExprPtr make_test(Op op, Comparison comparison, Collation collation, const ExprP
                     .children = {coerce_for(right->affinity, left), coerce_for(left->affinity, right)}});
 }
 
-const sql::Expr& without_collate(const sql::Expr& expr) {
-  return expr.kind == Kind::Collate ? without_collate(*expr.children[0]) : expr;
+const sql::Expr* without_collate(const sql::Expr* expr) {
+  while (expr->kind == Kind::Collate) expr = expr->children[0].get();
+  return expr;
 }
 
 std::string full_name(const sql::Expr& column) {
@@ -227,7 +228,7 @@ ExprPtr Binder::bind_binary(const sql::Expr& expr, Scope& scope) {
     if (kind == expr.kind) return make_arithmetic(operation, std::move(left), std::move(right));
   }
   ExprPtr test;
-  if (const sql::Expr& word = without_collate(*expr.children[1]);
+  if (const sql::Expr& word = *without_collate(expr.children[1].get());
       word.is_truth_word() && right->op == Op::Constant) {
     test = make_expr(Op::Case, {word.integer != 0 ? left : make_expr(Op::Not, {left}), make_constant(1),
                                 make_constant(0)});

@@ -58,7 +58,7 @@ enum class CollationSource : uint8_t { None, Column, Explicit };
 struct Expr {
   Op op = Op::Constant;
   exec::Arithmetic arithmetic{};
-  exec::Comparison comparison{};
+  exec::Comparison comparison = exec::Comparison::Equal;
   /// What the operation itself compares with.
   Collation operand_collation = Collation::Binary;
   Affinity conversion = Affinity::None;

@@ -63,7 +63,7 @@ exec::AggregateCall describe_call(const Aggregate& aggregate, Exprs& inputs) {
 }  // namespace
 
 /// Rewrites `results` and `having` to read the columns of the result.
-Pipe Builder::build_aggregate(Query& query, std::vector<OrderItem> group_order, Exprs& results,
+Pipe Builder::build_aggregate(Query& query, std::span<const OrderItem> group_order, Exprs& results,
                               Exprs& having) {
   exec::Aggregation aggregation;
   Exprs inputs = query.group_by;

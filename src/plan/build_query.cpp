@@ -166,7 +166,7 @@ exec::Stream Builder::build_select(Query& query, RowOrder row_order,
       order = query.is_distinct ? natural_group_order(query) : std::vector<OrderItem>();
     }
     Exprs having = query.having;
-    pipe = build_aggregate(query, std::move(order), results, having);
+    pipe = build_aggregate(query, order, results, having);
     ColumnSet kept;
     kept.add_columns_of(results);
     pipe = filter(std::move(pipe), having, kept);

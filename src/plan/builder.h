@@ -138,7 +138,7 @@ class Builder {
   exec::Stream build_select(Query& query, RowOrder row_order, const std::shared_ptr<exec::RowLimit>& limit);
   exec::Stream build_compound(std::span<const QueryPtr> arms, const Query& query, RowOrder row_order);
   exec::Stream build_recursive(Query& query);
-  Pipe build_aggregate(Query& query, std::vector<OrderItem> group_order, Exprs& results, Exprs& having);
+  Pipe build_aggregate(Query& query, std::span<const OrderItem> group_order, Exprs& results, Exprs& having);
   std::shared_ptr<Joins> plan_select(Query& query, ColumnSet results, JoinGoal goal, RowOrder row_order);
 
   // Joins

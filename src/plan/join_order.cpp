@@ -137,7 +137,8 @@ class JoinPlanner {
     } else if (condition->is_volatile) {
       term.needs.relations = UINT64_MAX >> (64 - relations_.size());
     }
-    if (condition->comparison == exec::Comparison::Equal) {
+    if (condition->op == Op::Is ||
+        (condition->op == Op::Compare && condition->comparison == exec::Comparison::Equal)) {
       term.sides = {needs_of(*condition->children[0], relations_),
                     needs_of(*condition->children[1], relations_)};
     }
