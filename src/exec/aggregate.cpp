@@ -251,7 +251,7 @@ class Aggregate final : public Relay {
   }
 
   size_t count_lanes() {
-    const TableScan* scan = partials_[0]->lane.scan;
+    TableScan* scan = partials_[0]->lane.scan;
     if (scan == nullptr || !spec_.make_lane || context_.threads < 2) return 1;
     scan->plan_morsels(morsels_);
     return std::min<uint64_t>(context_.threads, morsels_.count / kFewestMorselsPerThread);

@@ -26,12 +26,14 @@ void TableScan::open() {
   is_open_ = !range_.is_empty();
   if (is_open_) range_.open(scanner_, tree_, reverse_);
   morsels_ = nullptr;
+  opened_in_run_ = context_.run;
   postponed_ = nullptr;
 }
 
-void TableScan::plan_morsels(Morsels& morsels) const {
+void TableScan::plan_morsels(Morsels& morsels) {
   morsels.count = 0;
   morsels.next.store(0, std::memory_order_relaxed);
+  if (std::exchange(opened_in_run_, 0) != context_.run) return;
   if (range_.is_empty() || tree_.stored == nullptr || tree_.stored->rows < Morsels::kRows) return;
   morsels.first_rank = storage::stored_rank(tree_, storage::Key::of_rowid(range_.lowest));
   const uint64_t rows =

@@ -36,8 +36,8 @@ class TableScan final : public Operator {
   void open() override;
   size_t next(size_t want) override;
 
-  /// After open(): how the range would be cut.
-  void plan_morsels(Morsels& morsels) const;
+  /// How the range would be cut. Into nothing, unless the scan has just been opened.
+  void plan_morsels(Morsels& morsels);
   /// After open(): reads only the pieces that this scan gets of `morsels`.
   void share(Morsels& morsels) {
     morsels_ = &morsels;
@@ -73,6 +73,7 @@ class TableScan final : public Operator {
   RowidRange range_;
   storage::TreeScanner scanner_;
   bool is_open_ = false;
+  uint64_t opened_in_run_ = 0;
   Morsels* morsels_ = nullptr;
   Positions selection_;
   Positions passing_;

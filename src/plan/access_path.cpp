@@ -187,6 +187,13 @@ Needs needs_of(const Expr& expr, std::span<const Relation> relations) {
   return needs;
 }
 
+bool has_too_many_seeks(const Access& access, double table_rows) {
+  double seeks = 1;
+  for (const Constraint* equality : access.seeks[0].equalities)
+    seeks *= equality->condition->op == Op::InList ? member_count(*equality->value) : 1;
+  return seeks * (kIndexSeekCost + kIndexRowCost) > 2 * table_rows * kScanRowCost;
+}
+
 double member_count(const Expr& condition) {
   constexpr double kTypicalSubqueryRows = 25;
   return condition.op == Op::InList ? static_cast<double>(condition.children.size() - 1)

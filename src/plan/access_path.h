@@ -83,6 +83,9 @@ std::optional<Access> ordered_access(const Relation& relation, const Constraints
 /// Finds a row by a whole unique key, if the constraints give one. It consults no statistics.
 std::optional<Access> unique_access(const Relation& relation, const Constraints& constraints);
 
+/// Whether the access has so long an IN list that its seeks alone cost more than reading the table.
+bool has_too_many_seeks(const Access& access, double table_rows);
+
 /// How many values a constraint of kind In has, roughly.
 double member_count(const Expr& condition);
 

@@ -34,7 +34,7 @@ bool may_run_on_threads(const Query& query, const JoinPlan& plan, const Exprs& i
     if (!step.is_hashed) {
       is_fine = is_fine && std::ranges::all_of(step.own_conditions, is_shareable) &&
                 std::ranges::all_of(plan.constraints[step.relation].all, is_shareable, &Constraint::value) &&
-                step.access.seeks.size() == 1;
+                (step.access.seeks.size() == 1 || &step == plan.steps.data());
     }
     if (!is_fine) return false;
   }

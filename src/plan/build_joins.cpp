@@ -155,13 +155,26 @@ Pipe Builder::read_relation(Joins& joins, const JoinStep& step, const ColumnSet&
     return filter(read_subquery(relation, joins.row_order), step.own_conditions, needed);
   const Access& access = step.access;
   const SeekPlan& first_seek = access.seeks[0];
-  explain([&] { return describe_access(access, relation); });
-  if (access.seeks.size() == 1 && first_seek.is_rowid_scan()) {
-    Pipe scan = scan_table(relation, access, step.own_conditions, needed);
-    if (!step.is_hashed && !access.reverse)
-      joins.driving_scan = static_cast<exec::TableScan*>(scan.source.get());
-    return scan;
+  const auto scan = [&](const Access& range) {
+    Pipe pipe = scan_table(relation, range, step.own_conditions, needed);
+    if (!step.is_hashed && !range.reverse)
+      joins.driving_scan = static_cast<exec::TableScan*>(pipe.source.get());
+    return pipe;
+  };
+  constexpr double kFewestRowsWorthChoosing = 2048;
+  const bool may_scan =
+      joins.row_order == RowOrder::IsFree && !joins.plan.is_ordered && relation.forced_index == nullptr &&
+      !is_repeated_ && first_seek.index != nullptr && !first_seek.finds_one_row() &&
+      std::ranges::none_of(step.own_conditions, [](const ExprPtr& term) { return term->has_query; }) &&
+      statistics_.rows(*relation.table) >= kFewestRowsWorthChoosing;
+  // Further threads join in only once the first has chosen the scan.
+  const bool is_further_copy = !step.is_hashed && joins.driving_scan != nullptr;
+  if (may_scan && (is_further_copy || has_too_many_seeks(access, statistics_.rows(*relation.table)))) {
+    explain([&] { return describe_access({}, relation); });
+    return scan({});
   }
+  explain([&] { return describe_access(access, relation); });
+  if (access.seeks.size() == 1 && first_seek.is_rowid_scan()) return scan(access);
 
   const Exprs rest = unsettled(step.own_conditions, access);
   ColumnSet read = needed;
@@ -182,19 +195,12 @@ Pipe Builder::read_relation(Joins& joins, const JoinStep& step, const ColumnSet&
   Pipe sought =
       filter(as_pipe(exec::make_lone_match(std::move(owned_matcher)), std::move(ids)), rest, needed);
 
-  constexpr double kFewestRowsWorthChoosing = 2048;
-  const bool may_scan =
-      joins.row_order == RowOrder::IsFree && !joins.plan.is_ordered && relation.forced_index == nullptr &&
-      !is_repeated_ &&
-      std::ranges::none_of(step.own_conditions, [](const ExprPtr& term) { return term->has_query; });
-  if (!may_scan || first_seek.index == nullptr ||
-      statistics_.rows(*relation.table) < kFewestRowsWorthChoosing)
-    return sought;
+  if (!may_scan) return sought;
   explain([&] { return "OR SCAN " + relation.name + " IF MANY ROWS MATCH"; });
-  Pipe scan = scan_table(relation, {}, step.own_conditions, needed);
+  Pipe scanned = scan({});
   return as_pipe(exec::make_seek_or_scan({std::move(sought.source), sought.columns.only(needed).vectors()},
-                                         matcher, {std::move(scan.source), scan.columns.vectors()}),
-                 scan.columns.ids());
+                                         matcher, {std::move(scanned.source), scanned.columns.vectors()}),
+                 scanned.columns.ids());
 }
 
 exec::MatcherPtr Builder::build_hash_matcher(Joins& joins, size_t step_index, const Bindings& input,
