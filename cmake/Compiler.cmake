@@ -31,7 +31,8 @@ if(SKERRY_MOLD)
   cmake_path(GET SKERRY_MOLD PARENT_PATH mold_folder)
   check_linker_flag(CXX "-B${mold_folder};-fuse-ld=mold" SKERRY_MOLD_WORKS)
   if(SKERRY_MOLD_WORKS)
-    add_link_options(-B${mold_folder} -fuse-ld=mold)
+    # Otherwise mold returns while a child of it still has the program open, which then cannot be run.
+    add_link_options(-B${mold_folder} -fuse-ld=mold LINKER:--no-fork)
   endif()
 endif()
 
