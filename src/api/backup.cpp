@@ -71,7 +71,7 @@ void back_up(Session& session, const std::string& path, bool may_replace) {
     Session target(target_engine, false);
     target.transaction.busy_timeout = session.transaction.busy_timeout;
     txn::Lease lease;
-    session.transaction.glance(
+    session.transaction.read(
         lease, [&] { replace_contents(target, lease.view, *session.schema_in(lease.view), interruption); });
   } catch (...) {
     // What is left would pass for an empty database.

@@ -36,7 +36,7 @@ template <typename Read>
 Values reading(Session& session, const Read& read) {
   txn::Lease lease;
   Values values;
-  session.transaction.glance(lease, [&] { values = read(lease.view); });
+  session.transaction.read(lease, [&] { values = read(lease.view); });
   return values;
 }
 

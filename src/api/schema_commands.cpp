@@ -137,6 +137,7 @@ class SchemaChange {
     if (session_.enforces_foreign_keys && (has_children || session_.deferred_violations > 0))
       run_delete(sql::quote_identifier(table.name));
     if (!table.is_autoincrement) return;
+    session_.pending_sequences.erase(table.name);
     std::string literal;
     for (const char c : table.name) literal.append(c == '\'' ? 2 : 1, c);
     run_delete(std::string(catalog::kSequenceTableName) + " WHERE name = '" + literal + "'");

@@ -128,7 +128,7 @@ void Session::add_savepoint(const std::string& name) {
     begin(sql::Begin::Mode::Deferred);
     began_with_savepoint_ = true;
   }
-  savepoints_.push_back({name, deferred_violations});
+  savepoints_.push_back({name, deferred_violations, pending_sequences});
   transaction.add_savepoint();
 }
 
@@ -154,6 +154,7 @@ void Session::roll_back_to_savepoint(std::string_view name) {
   savepoints_.resize(depth + 1);
   transaction.roll_back_to_savepoint(depth);
   deferred_violations = savepoints_.back().deferred_violations;
+  pending_sequences = savepoints_.back().pending_sequences;
   forget_uncommitted_schema();
 }
 

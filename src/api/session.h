@@ -65,6 +65,7 @@ class Session {
   struct Savepoint {
     std::string name;
     int64_t deferred_violations;
+    exec::PendingSequences pending_sequences;
   };
 
   void check_schema(const storage::View& view);

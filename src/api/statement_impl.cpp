@@ -193,8 +193,9 @@ void StatementImpl::run_command() {
   } else if (is_schema_change(statement)) {
     // Programs run CREATE ... IF NOT EXISTS at every start, which should not have to wait for the write lock.
     bool is_done = false;
-    session.transaction.glance(lease_,
-                               [&] { is_done = is_already_so(statement, *session.schema_in(lease_.view)); });
+    const auto look = [&] { is_done = is_already_so(statement, *session.schema_in(lease_.view)); };
+    session.transaction.glance(lease_, look);
+    if (is_done) session.transaction.read(lease_, look);
     if (is_done) return;
     session.run_write(
         lease_.view, [&] { change_schema(session, context_, statement); },

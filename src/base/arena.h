@@ -56,6 +56,7 @@ class Arena {
   /// Like clear(), and returns all but a small block to the system.
   void release();
   size_t reserved_bytes() const { return reserved_bytes_; }
+  size_t newest_block_bytes() const { return static_cast<size_t>(end_ - begin_); }
   std::vector<std::span<char>> blocks() const;
 
  private:

@@ -25,6 +25,11 @@ EpochGuard::Reader* EpochGuard::enrol() {
 }
 
 uint64_t EpochGuard::oldest_active() {
+  if (const auto fence = fence_readers_.load(); fence != nullptr && !fence()) {
+    // Readers fence for themselves from now on, and nothing is freed this time.
+    fence_readers_.store(nullptr);
+    return 0;
+  }
   uint64_t oldest = kOutside;
   for (const Reader* reader = readers_.load(); reader != nullptr; reader = reader->next) {
     oldest = std::min(oldest, reader->epoch.load());

@@ -129,9 +129,17 @@ bool ForeignKeys::changes_parent_key(Link& link, const Row* old, const Row* row,
 
 /// `self` is the row being written, as the table now has it. It is left out if it is counted as a child
 /// anyway.
-std::vector<int64_t> ForeignKeys::children_of(const Link& link, const Row& parent, const Assigned* assigned,
-                                              const Row& self) {
-  std::vector<int64_t> children;
+ForeignKeys::Children ForeignKeys::children_of(const Link& link, const Row& parent, const Assigned* assigned,
+                                               const Row& self) {
+  constexpr size_t kMostListed = size_t{1} << 20;
+  Children children;
+  const bool skips_self =
+      link.child == link.parent && assigned != nullptr && assigned->has_any(link.key->columns);
+  const auto add = [&](int64_t rowid) {
+    if (skips_self && rowid == self.back().integer()) return;
+    ++children.count;
+    if (children.some.size() < kMostListed) children.some.push_back(rowid);
+  };
   if (has_null(parent, link.parent_columns)) return children;
   const storage::View& view = writes_.transaction.view();
   const std::span<const size_t> columns = link.key->columns;
@@ -146,15 +154,17 @@ std::vector<int64_t> ForeignKeys::children_of(const Link& link, const Row& paren
     scanner.open(index, false);
     scanner.set_lower(Key::of_bytes(key_));
     scanner.set_upper(Key::of_bytes(key_ += storage::kAbovePrefix));
+    std::vector<int64_t> rowids;
     while (const size_t count = scanner.next(kBatchRows)) {
-      children.resize(children.size() + count);
-      scanner.read_trailing_rowids(&children[children.size() - count]);
+      rowids.resize(count);
+      scanner.read_trailing_rowids(rowids.data());
+      std::ranges::for_each(rowids, add);
     }
   } else if (columns.size() == 1 && link.child->is_rowid(columns[0]) &&
              parent[link.parent_columns[0]].is_number()) {
     const std::optional<int64_t> rowid = integer_equal_to(parent[link.parent_columns[0]]);
     if (rowid && storage::fetch_row(view.tree(link.child->tree), Key::of_rowid(*rowid), {}, arena_))
-      children.push_back(*rowid);
+      add(*rowid);
   } else {
     TableReader(*link.child, link.key->columns).scan(view, [&](const Row& child) {
       arena_.clear();
@@ -163,11 +173,9 @@ std::vector<int64_t> ForeignKeys::children_of(const Link& link, const Row& paren
         const ValueView value = apply_affinity(child[columns[i]], column.affinity, arena_);
         if (compare_values(value, parent[link.parent_columns[i]], column.collation) != 0) return;
       }
-      children.push_back(child.back().integer());
+      add(child.back().integer());
     });
   }
-  if (link.child == link.parent && assigned != nullptr && assigned->has_any(columns))
-    std::erase(children, self.back().integer());
   return children;
 }
 
@@ -180,7 +188,7 @@ void ForeignKeys::before_write(const Row* old, const Row* row, const Assigned* a
   }
   for (Link& link : from_children_) {
     if (row == nullptr || violations(link) <= 0 || !changes_parent_key(link, old, row, assigned)) continue;
-    violations(link) -= std::ssize(children_of(link, *row, assigned, old != nullptr ? *old : *row));
+    violations(link) -= children_of(link, *row, assigned, old != nullptr ? *old : *row).count;
   }
 }
 
@@ -195,13 +203,20 @@ void ForeignKeys::after_write(const Row* old, const Row* row, const Assigned* as
   std::vector<std::pair<Link*, Action>> actions;
   for (Link& link : from_children_) {
     if (!changes_parent_key(link, old, row, assigned)) continue;
-    const size_t orphans = children_of(link, *old, assigned, self).size();
-    violations(link) += static_cast<int64_t>(orphans);
+    const int64_t orphans = children_of(link, *old, assigned, self).count;
+    violations(link) += orphans;
     const Action action = row != nullptr ? link.key->definition->on_update : link.key->definition->on_delete;
     if (orphans != 0 && action != Action::NoAction) actions.emplace_back(&link, action);
   }
   for (auto next = actions.rbegin(); next != actions.rend(); ++next) {
-    act(*next->first, next->second, children_of(*next->first, *old, nullptr, self), row);
+    // In rounds, if there are too many to list. SET DEFAULT may leave them where they are.
+    for (int64_t before = INT64_MAX;;) {
+      const Children children = children_of(*next->first, *old, nullptr, self);
+      if (children.count >= before) break;
+      before = children.count;
+      act(*next->first, next->second, children.some, row);
+      if (children.count == std::ssize(children.some)) break;
+    }
   }
 }
 

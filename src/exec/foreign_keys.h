@@ -36,8 +36,12 @@ class ForeignKeys {
   int64_t& violations(const Link& link) const;
   bool is_orphan(Link& link, const Row& child);
   bool changes_parent_key(Link& link, const Row* old, const Row* row, const Assigned* assigned) const;
-  std::vector<int64_t> children_of(const Link& link, const Row& parent, const Assigned* assigned,
-                                   const Row& self);
+  struct Children {
+    int64_t count = 0;
+    /// The row ids of the first so many.
+    std::vector<int64_t> some;
+  };
+  Children children_of(const Link& link, const Row& parent, const Assigned* assigned, const Row& self);
   void act(const Link& link, sql::ForeignKeyAction action, std::span<const int64_t> children,
            const Row* new_parent);
 

@@ -87,7 +87,7 @@ class Insert final : public RowMutation {
       if (writes_.failure == sql::OnConflict::Fail) store();
       throw;
     }
-    store();
+    if (writes_.immediate_violations <= 0) store();
   }
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/arena.h"
 #include "exec/context.h"
 
@@ -20,9 +22,14 @@ class ResultBytes final : public Releasable {
   void account() {
     if (constexpr size_t kSmallBytes = size_t{32} << 10; arena_.reserved_bytes() > kSmallBytes) [[unlikely]] {
       release_after_run(context_);
-      reservation_.record(arena_.reserved_bytes());
+      largest_on_thread = std::max(largest_on_thread, arena_.reserved_bytes());
+      // A lone value is let through, since nothing could make it smaller.
+      reservation_.require(arena_.reserved_bytes() - arena_.newest_block_bytes(), "a batch of long values");
     }
   }
+
+  /// Lets an operator see how much its expressions allocated.
+  static inline thread_local size_t largest_on_thread = 0;
 
  private:
   void release() override {

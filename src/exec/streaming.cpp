@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "exec/result_bytes.h"
 
 namespace skerry::exec {
 namespace {
@@ -82,25 +83,39 @@ class Filter final : public Relay {
 
 class Projection final : public Relay {
  public:
-  Projection(OperatorPtr input, Expressions expressions)
-      : Relay(expressions.size()), input_(std::move(input)), expressions_(std::move(expressions)) {}
+  Projection(OperatorPtr input, Expressions expressions, bool may_make_long_values)
+      : Relay(expressions.size()),
+        input_(std::move(input)),
+        expressions_(std::move(expressions)),
+        first_rows_(may_make_long_values ? 8 : kBatchRows) {}
 
   void open() override {
     postponed_ = nullptr;
+    most_rows_ = first_rows_;
     input_->open();
   }
   size_t next(size_t want) override {
     if (postponed_) std::rethrow_exception(postponed_);
-    const size_t size = input_->next(want);
+    const size_t size = input_->next(std::min(want, most_rows_));
     if (size == 0) return 0;
-    return run_until_error(size, postponed_, [&](Rows rows) {
+    ResultBytes::largest_on_thread = 0;
+    const size_t done = run_until_error(size, postponed_, [&](Rows rows) {
       for (size_t i = 0; i < out_.size(); ++i) out_[i].refer_to(expressions_[i]->evaluate(rows));
     });
+    // Batches grow only while their values stay short.
+    constexpr size_t kBatchBytes = size_t{2} << 20;
+    const size_t bytes = ResultBytes::largest_on_thread;
+    most_rows_ = bytes > kBatchBytes       ? std::max<size_t>(1, size * kBatchBytes / bytes)
+                 : bytes > kBatchBytes / 4 ? std::min(most_rows_ * 2, kBatchRows)
+                                           : std::min(most_rows_ * 8, kBatchRows);
+    return done;
   }
 
  private:
   OperatorPtr input_;
   Expressions expressions_;
+  size_t first_rows_;
+  size_t most_rows_ = 0;
   std::exception_ptr postponed_;
 };
 
@@ -189,8 +204,8 @@ Stream make_filter(Stream input, ExpressionPtr condition) {
   return Relay::make<Filter>(std::move(input), std::move(condition));
 }
 
-Stream make_projection(OperatorPtr input, Expressions expressions) {
-  return Relay::make<Projection>(std::move(input), std::move(expressions));
+Stream make_projection(OperatorPtr input, Expressions expressions, bool may_make_long_values) {
+  return Relay::make<Projection>(std::move(input), std::move(expressions), may_make_long_values);
 }
 
 Stream make_limit(Stream input, std::shared_ptr<RowLimit> limit) {

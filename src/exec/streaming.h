@@ -23,7 +23,7 @@ Stream make_values(std::vector<ValueCell> cells, size_t column_count);
 Stream make_filter(Stream input, ExpressionPtr condition);
 
 /// The columns are those computed. The input's own columns stay valid beside them.
-Stream make_projection(OperatorPtr input, Expressions expressions);
+Stream make_projection(OperatorPtr input, Expressions expressions, bool may_make_long_values);
 
 /// A negative limit is none.
 class RowLimit {

@@ -50,6 +50,7 @@ class FirstRow final : public Expression {
     correlation_.evaluate(rows);
     Arena& arena = bytes_.restart();
     compute_rows(out_, rows, correlation_.is_empty(), [&](size_t row) {
+      bytes_.account();
       correlation_.enter(row);
       stream_.source->open();
       const bool has_row = stream_.source->next(1) != 0;

@@ -34,18 +34,22 @@ void TableScan::plan_morsels(Morsels& morsels) {
   morsels.count = 0;
   morsels.next.store(0, std::memory_order_relaxed);
   if (std::exchange(opened_in_run_, 0) != context_.run) return;
-  if (range_.is_empty() || tree_.stored == nullptr || tree_.stored->rows < Morsels::kRows) return;
+  if (range_.is_empty() || tree_.stored == nullptr || tree_.stored->rows < Morsels::kFewestRows) return;
   morsels.first_rank = storage::stored_rank(tree_, storage::Key::of_rowid(range_.lowest));
   const uint64_t rows =
       storage::stored_rank(tree_, storage::Key::of_rowid(range_.highest)) - morsels.first_rank;
-  morsels.count = (rows + Morsels::kRows - 1) / Morsels::kRows;
+  // Enough pieces for the threads to finish together, and no more.
+  morsels.rows_each = std::max(Morsels::kFewestRows, rows / (context_.threads * 12));
+  morsels.count = (rows + morsels.rows_each - 1) / morsels.rows_each;
 }
 
 bool TableScan::open_next_morsel() {
   const uint64_t index = morsels_ != nullptr ? morsels_->next.fetch_add(1, std::memory_order_relaxed) : 0;
   if (morsels_ == nullptr || index >= morsels_->count) return false;
   const auto start_of = [&](uint64_t morsel) {
-    return storage::leaf_start_at_rank(tree_, morsels_->first_rank + morsel * Morsels::kRows).view().rowid();
+    return storage::leaf_start_at_rank(tree_, morsels_->first_rank + morsel * morsels_->rows_each)
+        .view()
+        .rowid();
   };
   const RowidRange piece{index == 0 ? range_.lowest : start_of(index),
                          index + 1 == morsels_->count ? range_.highest : start_of(index + 1) - 1};

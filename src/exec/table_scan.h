@@ -10,8 +10,9 @@ namespace skerry::exec {
 
 /// A scan's range, cut into pieces that threads take in turn.
 struct Morsels {
-  static constexpr uint64_t kRows = 8 * kBatchRows;
+  static constexpr uint64_t kFewestRows = 8 * kBatchRows;
 
+  uint64_t rows_each = 0;
   uint64_t first_rank = 0;
   uint64_t count = 0;
   std::atomic<uint64_t> next{0};

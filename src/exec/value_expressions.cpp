@@ -100,9 +100,10 @@ class Call final : public Expression {
     catalog::CallContext call{bytes_.restart(), collation_, context_.session};
     compute_rows(out_, rows, is_constant, [&](size_t row) {
       for (size_t i = 0; i < row_.size(); ++i) row_[i] = (*columns_[i])[row];
-      return function_.call(call, row_);
+      const ValueView result = function_.call(call, row_);
+      bytes_.account();
+      return result;
     });
-    bytes_.account();
     return out_;
   }
 

@@ -25,7 +25,7 @@ class RandomStream {
 
  private:
   void seed() {
-    io::watch_for_forks();
+    io::set_up_process();
     fork_depth_ = io::fork_depth.load(std::memory_order_relaxed);
     state_ = {0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};
     for (size_t i = 4; i < state_.size(); ++i) state_[i] = static_cast<uint32_t>(io::random_word());

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
@@ -9,6 +10,10 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -47,6 +52,13 @@ void enter_child() {
   reset_thread_pool_after_fork();
 }
 
+bool fence_all_threads() {
+  const auto run = [](int command) { return ::syscall(SYS_membarrier, command, 0, 0) == 0; };
+  // Registering can take milliseconds, so it waits until a fence is first needed.
+  return run(MEMBARRIER_CMD_PRIVATE_EXPEDITED) ||
+         (run(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) && run(MEMBARRIER_CMD_PRIVATE_EXPEDITED));
+}
+
 std::string read_small_file(const std::string& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return {};
@@ -79,9 +91,10 @@ size_t cgroup_memory_limit() {
 
 std::atomic<uint32_t> fork_depth{0};
 
-void watch_for_forks() {
+void set_up_process() {
   [[maybe_unused]] static const int registered = ::pthread_atfork(
       [] { lock_descriptors().mutex.lock(); }, [] { lock_descriptors().mutex.unlock(); }, enter_child);
+  [[maybe_unused]] static const bool is_fence_set = (EpochGuard::fence_readers_with(fence_all_threads), true);
 }
 
 int open_lock_descriptor(const char* path) {
@@ -131,6 +144,27 @@ void check_stack_room() {
   // On a stack that the host has switched to, such as a fiber's, the difference is far out of this range.
   if (here - stack_end < kReserveBytes)
     fail(ErrorCode::TooBig, "the statement is nested too deeply for this thread's stack");
+}
+
+bool has_avx2() {
+#if defined(__x86_64__)
+  static const bool is_usable = [] {
+    unsigned a = 0;
+    unsigned b = 0;
+    unsigned c = 0;
+    unsigned d = 0;
+    __cpuid(1, a, b, c, d);
+    if ((c & bit_OSXSAVE) == 0 || (c & bit_AVX) == 0) return false;
+    constexpr unsigned kSavesWideRegisters = 6;
+    asm("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+    if ((a & kSavesWideRegisters) != kSavesWideRegisters) return false;
+    __cpuid_count(7, 0, a, b, c, d);
+    return (b & bit_AVX2) != 0;
+  }();
+  return is_usable;
+#else
+  return false;
+#endif
 }
 
 size_t usable_cores() {

@@ -13,8 +13,8 @@ namespace skerry::io {
 /// value was inherited, and must be abandoned.
 extern std::atomic<uint32_t> fork_depth;
 
-/// Starts to keep `fork_depth`. Call before creating state that a child must abandon.
-void watch_for_forks();
+/// Starts to keep `fork_depth`, and connects epochs to the system. Call before opening a database.
+void set_up_process();
 
 /// A descriptor whose locks stand for this process, and which a forked child therefore closes.
 int open_lock_descriptor(const char* path);
@@ -27,6 +27,9 @@ void wake_all(std::atomic<uint32_t>& word);
 
 /// Throws if little is left of this thread's stack. For code that recurses as deeply as its input is nested.
 void check_stack_room();
+
+/// Asks the processor only when first called, since that is slow in a virtual machine.
+bool has_avx2();
 
 size_t usable_cores();
 size_t usable_memory_bytes();

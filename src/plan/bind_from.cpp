@@ -23,6 +23,19 @@ bool can_flatten(const Query& inner, const Query& outer) {
          });
 }
 
+/// On the right of a LEFT JOIN, every column must turn NULL with the one table.
+bool can_flatten_as_left(const Query& inner) {
+  return inner.relations.size() == 1 && std::ranges::all_of(inner.outputs, [&](const Output& output) {
+           return output.expr->op == Op::Column && inner.relations[0].has(output.expr->id);
+         });
+}
+
+/// Whether computing it again for each use gives the same rows, at no more cost than keeping them.
+bool is_cheap_to_repeat(const Query& inner) {
+  return can_flatten(inner, {}) && inner.relations.size() == 1 && inner.relations[0].table != nullptr &&
+         std::ranges::none_of(inner.where, [](const ExprPtr& term) { return term->has_query; });
+}
+
 ExprPtr as_column_of_subquery(const Expr& expr) {
   auto copy = std::make_shared<Expr>(expr);
   copy->collation_source = CollationSource::Column;
@@ -94,7 +107,7 @@ void Binder::bind_sources(const std::vector<sql::Source>& sources, Query& query,
     } else if (source.kind == sql::Source::Kind::Subquery) {
       ScopeItem item{source.alias.text};
       item.columns = add_query(bind_select(*source.select, scope.parent),
-                               source.alias ? item.name : "(subquery)", source.join != JoinKind::Left, query);
+                               source.alias ? item.name : "(subquery)", merge_for(source), query);
       make_names_distinct(item.columns);
       scope.items.push_back(std::move(item));
     } else {
@@ -182,7 +195,7 @@ void Binder::bind_named_source(const sql::Source& source, Query& query, Scope& s
   visible_tables_ = visible_before;
   open_views_.pop_back();
   ScopeItem item{visible_name(source)};
-  item.columns = add_query(std::move(inner), item.name, source.join != JoinKind::Left, query);
+  item.columns = add_query(std::move(inner), item.name, merge_for(source), query);
   rename(item.columns, view->columns, name);
   scope.items.push_back(std::move(item));
 }
@@ -201,7 +214,7 @@ void Binder::bind_common_table(CommonTable& table, const sql::Source& source, Qu
                                 table.recursive->outputs, query);
   } else if (table.bound) {
     table.bound->is_shared = true;
-    item.columns = add_query(table.bound, item.name, false, query);
+    item.columns = add_query(table.bound, item.name, Merge::Never, query);
   } else {
     const size_t first_use = levels_used_.size();
     const size_t outer_level = table.outer != nullptr ? table.outer->level : 0;
@@ -215,11 +228,13 @@ void Binder::bind_common_table(CommonTable& table, const sql::Source& source, Qu
                                       levels_used_.end(), [&](size_t level) { return level > outer_level; }),
                        levels_used_.end());
     // One that refers to an outer row is bound again at each use, which has its own way to reach that row.
-    if (levels_used_.size() == first_use) {
+    const bool is_inlined =
+        definition.hint != sql::CommonTable::Hint::Materialized && is_cheap_to_repeat(*inner);
+    if (levels_used_.size() == first_use && !is_inlined) {
       table.bound = inner;
       inner->is_shared = definition.hint == sql::CommonTable::Hint::Materialized;
     }
-    item.columns = add_query(inner, item.name, false, query);
+    item.columns = add_query(inner, item.name, is_inlined ? merge_for(source) : Merge::Never, query);
   }
   rename(item.columns, definition.columns, definition.name.text);
   scope.items.push_back(std::move(item));
@@ -232,7 +247,7 @@ void Binder::bind_group(const sql::Source& source, Query& query, Scope& scope) {
   for (const ScopeItem& item : inner_scope.items) {
     for (size_t i = 0; i < item.size(); ++i) inner->outputs.push_back({item.name_of(i), item.column(i)});
   }
-  const std::vector<Output> columns = add_query(inner, "(join)", source.join != JoinKind::Left, query);
+  const std::vector<Output> columns = add_query(inner, "(join)", merge_for(source), query);
   auto next = columns.begin();
   for (const ScopeItem& item : inner_scope.items) {
     const auto end = next + static_cast<ptrdiff_t>(item.size());
@@ -242,14 +257,15 @@ void Binder::bind_group(const sql::Source& source, Query& query, Scope& scope) {
   }
 }
 
-std::vector<Output> Binder::add_query(QueryPtr inner, const std::string& name, bool may_flatten,
-                                      Query& query) {
-  if (!may_flatten || !can_flatten(*inner, query)) {
+std::vector<Output> Binder::add_query(QueryPtr inner, const std::string& name, Merge merge, Query& query) {
+  if (merge == Merge::Never || !can_flatten(*inner, query) ||
+      (merge == Merge::AsLeft && !can_flatten_as_left(*inner))) {
     const std::vector<Output>& outputs = inner->outputs;
     return add_relation({.query = std::move(inner), .name = name}, outputs, query);
   }
   query.relations.insert(query.relations.end(), inner->relations.begin(), inner->relations.end());
-  query.where.insert(query.where.end(), inner->where.begin(), inner->where.end());
+  Exprs& conditions = merge == Merge::AsLeft ? query.relations.back().on : query.where;
+  conditions.insert(conditions.end(), inner->where.begin(), inner->where.end());
   for (Output& output : inner->outputs) output.expr = as_column_of_subquery(*output.expr);
   return std::move(inner->outputs);
 }

@@ -78,6 +78,12 @@ class Binder {
     const sql::Source* recursive_source = nullptr;
   };
 
+  /// Whether, and how, a subquery in FROM may be flattened into the query around it.
+  enum class Merge : uint8_t { Never, AsInner, AsLeft };
+  static Merge merge_for(const sql::Source& source) {
+    return source.join == sql::JoinKind::Left ? Merge::AsLeft : Merge::AsInner;
+  }
+
   ColumnId new_ids(size_t count);
 
   // Expressions
@@ -110,7 +116,7 @@ class Binder {
   void bind_named_source(const sql::Source& source, Query& query, Scope& scope);
   void bind_common_table(CommonTable& table, const sql::Source& source, Query& query, Scope& scope);
   void bind_group(const sql::Source& source, Query& query, Scope& scope);
-  std::vector<Output> add_query(QueryPtr inner, const std::string& name, bool may_flatten, Query& query);
+  std::vector<Output> add_query(QueryPtr inner, const std::string& name, Merge merge, Query& query);
   std::vector<Output> add_relation(Relation relation, const std::vector<Output>& outputs, Query& query);
 
   const catalog::Schema& schema_;

@@ -18,12 +18,14 @@ ExprPtr make_expr(Expr expr) {
   if (expr.op != Op::Column) expr.has_aggregate = false;
   expr.has_columns = expr.op == Op::Column;
   expr.has_query = expr.query != nullptr;
+  expr.has_call = expr.op == Op::Call || expr.op == Op::Concat;
   expr.is_volatile = expr.function != nullptr && !expr.function->is_pure;
   expr.height = expr.node_count = 1;
   for (const ExprPtr& child : expr.children) {
     expr.has_columns |= child->has_columns;
     expr.has_aggregate |= child->has_aggregate;
     expr.has_query |= child->has_query;
+    expr.has_call |= child->has_call;
     expr.is_volatile |= child->is_volatile;
     expr.height = std::max(expr.height, child->height + 1);
     expr.node_count += child->node_count;

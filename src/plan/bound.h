@@ -80,6 +80,8 @@ struct Expr {
   bool has_columns = false;
   bool has_aggregate = false;
   bool has_query = false;
+  /// Of a function, or ||.
+  bool has_call = false;
   bool is_volatile = false;
   uint32_t height = 1;
   uint32_t node_count = 1;

@@ -134,7 +134,7 @@ exec::Subquery Builder::build_subquery(const Expr& expr, const Bindings& columns
     exec::Expressions coerced;
     coerced.push_back(
         exec::make_coercion(context_, exec::make_reference(*subquery.stream.columns[0]), expr.conversion));
-    subquery.stream = exec::make_projection(std::move(subquery.stream.source), std::move(coerced));
+    subquery.stream = exec::make_projection(std::move(subquery.stream.source), std::move(coerced), false);
   }
   return subquery;
 }
@@ -167,7 +167,9 @@ exec::Stream Builder::project(Pipe input, std::span<const ExprPtr> exprs) {
     computed.push_back(compile(expr, input.columns));
   }
   if (computed.empty()) return result;
-  exec::Stream projection = exec::make_projection(std::move(result.source), std::move(computed));
+  exec::Stream projection = exec::make_projection(
+      std::move(result.source), std::move(computed),
+      std::ranges::any_of(distinct, [](const Expr* expr) { return expr->has_call || expr->has_query; }));
   for (const auto& [output, source] : places) result.columns[output] = projection.columns[source];
   result.source = std::move(projection.source);
   return result;

@@ -129,6 +129,7 @@ exec::Stream Builder::build_recursive(Query& query) {
 std::shared_ptr<Builder::Joins> Builder::plan_select(Query& query, ColumnSet results, JoinGoal goal,
                                                      RowOrder row_order) {
   goal.is_repeated = is_repeated_;
+  goal.memory_limit = context_.budget.limit();
   return std::make_shared<Joins>(
       Joins{&query, plan_joins(query, goal, statistics_), std::move(results), row_order});
 }

@@ -18,6 +18,9 @@ constexpr double kJoinedRowCost = 3;
 constexpr double kChainedMatchCost = 8;
 constexpr double kSubqueryRowCost = 10;
 constexpr double kSortedRowCost = 30;
+constexpr double kHashedRowBytes = 40;
+/// A hash table that may not fit the memory limit is a last resort.
+constexpr double kOversizeByteCost = 100;
 /// How often a repeated join is taken to run.
 constexpr double kRepetitions = 100;
 
@@ -212,6 +215,12 @@ class JoinPlanner {
         facts.hashed_rows *= is_own(terms_[t], r) ? terms_[t].selectivity : 1;
       facts.hashing_cost =
           kHashSetUpCost + access_for(r, 0, true).cost + facts.hashed_rows * kHashBuildRowCost;
+      if (relations_[r].table != nullptr && relations_.size() > 1) {
+        const double bytes =
+            facts.hashed_rows * (kHashedRowBytes + statistics_.row_bytes(*relations_[r].table));
+        if (bytes > static_cast<double>(goal_.memory_limit) / 2)
+          facts.hashing_cost += bytes * kOversizeByteCost;
+      }
       if (goal_.is_repeated && !relations_[r].work_table) facts.hashing_cost /= kRepetitions;
     }
   }

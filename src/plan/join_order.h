@@ -43,6 +43,7 @@ struct JoinGoal {
   std::optional<double> limit{};
   /// Whether the join runs many times within one run of the statement.
   bool is_repeated = false;
+  size_t memory_limit = SIZE_MAX;
 };
 
 /// Orders a SELECT's relations, picks a method for each, and places its conditions.

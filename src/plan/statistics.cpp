@@ -118,6 +118,10 @@ double Statistics::distinct_values(const catalog::Table& table, size_t position)
   return known->second;
 }
 
+double Statistics::row_bytes(const catalog::Table& table) const {
+  return storage::typical_row_bytes(view_.tree(table.tree));
+}
+
 bool Statistics::any_has_shifted(const storage::View& now) const {
   constexpr uint64_t kSeveralfold = 4;
   return std::ranges::any_of(sizes_, [&](const auto& planned) {

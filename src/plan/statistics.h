@@ -18,6 +18,8 @@ class Statistics {
   double rows(const catalog::Table& table);
   /// The typical number of rows that share a value of the index's leading columns.
   double rows_per_key(const catalog::Table& table, const catalog::Index& index, size_t column_count);
+  /// The bytes of a typical row, long values included.
+  double row_bytes(const catalog::Table& table) const;
   double distinct_values(const catalog::Table& table, size_t position);
 
   /// Whether a table that the plan depends on has since grown or shrunk severalfold.

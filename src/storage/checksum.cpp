@@ -2,15 +2,15 @@
 
 #include <xxhash.h>
 
-#if defined(__x86_64__)
+#include "io/process.h"
 #include "storage/checksum_avx2.h"
-#endif
 
 namespace skerry::storage {
 
 uint64_t checksum(std::string_view bytes, uint64_t seed) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) return checksum_avx2(bytes.data(), bytes.size(), seed);
+  if (constexpr size_t kLongBytes = 1024; bytes.size() >= kLongBytes && io::has_avx2())
+    return checksum_avx2(bytes.data(), bytes.size(), seed);
 #endif
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }

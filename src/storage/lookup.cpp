@@ -155,6 +155,16 @@ std::optional<int64_t> first_rowid_with_prefix(const TreeView& tree, std::string
   return rowid;
 }
 
+double typical_row_bytes(const TreeView& tree) {
+  if (tree.stored == nullptr) return 0;
+  const OwnedKey middle = leaf_start_at_rank(tree, tree.stored->rows / 2);
+  const EpochGuard guard;
+  const NodeReader leaf = leaf_for(tree, middle.view());
+  double bytes = 0;
+  for (const PageRef& chunk : leaf.chunks()) bytes += chunk.size + 1024.0 * chunk.long_value_kib;
+  return bytes / static_cast<double>(leaf.count());
+}
+
 uint64_t count_rows(const TreeView& tree) {
   TreeScanner scanner;
   scanner.open(tree, false);

@@ -34,6 +34,9 @@ FetchCounts fetch_rows(const TreeView& tree, std::span<const int64_t> rowids,
 /// In a secondary index, the row id of the first key that starts with `prefix`.
 std::optional<int64_t> first_rowid_with_prefix(const TreeView& tree, std::string_view prefix);
 
+/// The stored bytes for each row of a leaf in the middle of the tree.
+double typical_row_bytes(const TreeView& tree);
+
 uint64_t count_rows(const TreeView& tree);
 
 /// How many stored rows have a key below `key`. Changes are not counted.

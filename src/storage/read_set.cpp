@@ -26,6 +26,7 @@ bool has_newer(const ChangeTree& rows, const ReadSet::Range& range, uint64_t sta
 }  // namespace
 
 void ReadSet::add(Range range) {
+  if (range.upper && *range.upper <= range.lower) return;
   const std::lock_guard lock(mutex_);
   if (ranges_.size() >= kMostRanges || keys_.reserved_bytes() >= kMostKeyBytes) widen();
   if (range.upper) range.upper->bytes = keys_.copy(range.upper->bytes);

@@ -71,7 +71,8 @@ class LayerCursor {
 }  // namespace
 
 size_t TreeScanner::next(size_t limit) {
-  while (!is_done_) {
+  // A window that turns out empty was all deleted rows, and more are likely to follow.
+  for (size_t window = limit; !is_done_; window = std::min(window * 16, kBatchRows)) {
     const EpochGuard guard;
     size_ = 0;
     is_contiguous_ = !reverse_;
@@ -79,7 +80,8 @@ size_t TreeScanner::next(size_t limit) {
     patches_.clear();
     window_begin_ = window_end_ = 0;
     has_edge_ = false;
-    const NodeReader window_leaf = tree_->stored != nullptr ? find_window(limit) : NodeReader();
+    const NodeReader window_leaf =
+        tree_->stored != nullptr ? find_window(tree_->layer_count != 0 ? window : limit) : NodeReader();
     if (tree_->layer_count == 0) {
       add_stored_rows(window_begin_, window_end_ - window_begin_);
     } else {
@@ -123,6 +125,8 @@ NodeReader TreeScanner::find_window(size_t limit) {
     node = leaf();
   }
 
+  if (!reverse_ && next_child != 0 && limit == kBatchRows)
+    tree_->cache->prefetch(next_parent.children()[next_child].ref, 0);
   window_begin_ = has_lower_ ? node.find(lower_.view()).index : 0;
   window_end_ = has_upper_ ? std::max(node.find(upper_.view()).index, window_begin_) : node.count();
   Key edge;

@@ -112,6 +112,7 @@ class Control {
     uint32_t unlocked = 0;
     return lock.word.compare_exchange_strong(unlocked, token_ << 1);
   }
+  bool is_held_here(const SharedLock& lock) const { return lock.word.load() >> 1 == token_; }
   static void unlock(SharedLock& lock);
 
   ReaderSlot& claim_slot();

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kBackgroundWait{20};
 constexpr std::chrono::milliseconds kCheckpointReaderWait{50};
+constexpr std::chrono::milliseconds kForeignCheckpointWait{60'000};
 constexpr std::chrono::milliseconds kEarlySealWait{250};
 
 std::chrono::nanoseconds steady_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
@@ -44,6 +45,7 @@ void Engine::lock_for_writing(std::chrono::milliseconds timeout, const Interrupt
     if (!may_be_maintenance || !control_->lock(control()->write_lock, kEarlySealWait, interruption))
       fail(ErrorCode::Busy, "database is locked");
   }
+  writer_interruption_ = interruption;
   try {
     // The previous holder died while committing by a header switch, which may have happened.
     if (control()->header_switch.load() == HeaderSwitch::DirectCommit)
@@ -135,7 +137,13 @@ void Engine::sync_through(LogPosition position) {
 
 SharedLock& Engine::take_checkpointer_role(std::optional<std::chrono::milliseconds> timeout) {
   SharedLock& role = control()->checkpointer_role;
-  if (!control_->lock(role, timeout)) fail(ErrorCode::Busy, "database is locked");
+  // With no timeout the caller has the write lock. It waits for a checkpoint however long that takes, unless
+  // this is another process's, which may have been stopped.
+  while (!control_->lock(role, timeout.value_or(kForeignCheckpointWait),
+                         timeout ? nullptr : writer_interruption_)) {
+    if (timeout || !control_->is_held_here(role))
+      fail(ErrorCode::Busy, "database is locked: another process has not finished its checkpoint");
+  }
   try {
     check_not_failed();
     if (control()->header_switch.load() != HeaderSwitch::None) finish_interrupted_switch();

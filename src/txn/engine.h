@@ -57,6 +57,8 @@ class Engine {
   /// Null unless this process cannot write the file or its folder.
   Follower* follower() { return follower_.get(); }
   bool is_writable() const { return follower_ == nullptr; }
+  /// Over this process's transactions, as each last reported.
+  std::atomic<size_t> write_set_bytes{0};
   void page_out(storage::ChangeSet& changes) { changes.page_out(*files_, path_); }
   /// True in a forked child, which must leave this object alone.
   bool is_inherited() const { return fork_depth_ != io::fork_depth.load(std::memory_order_relaxed); }
@@ -150,6 +152,8 @@ class Engine {
   std::optional<Replica> replica_;
   std::optional<storage::LogWriter> log_writer_;
   uint64_t first_checkpoint_ = 0;
+  /// Of the write lock's holder.
+  const Interruption* writer_interruption_ = nullptr;
 
   std::atomic<bool> has_synced_folder_{false};
   std::atomic<bool> wants_early_seal_{false};

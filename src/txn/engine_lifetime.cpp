@@ -28,7 +28,7 @@ OpenEngines& open_engines() {
 
 std::shared_ptr<Engine> Engine::open(std::shared_ptr<io::FileSystem> files, const std::string& path,
                                      EngineOptions options) {
-  io::watch_for_forks();
+  io::set_up_process();
   auto file = files->open(path, options.create ? io::OpenMode::Create : io::OpenMode::Existing);
   OpenEngines& engines = open_engines();
   const std::lock_guard lock(engines.mutex);

@@ -11,6 +11,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::nanoseconds kLongestGathering = std::chrono::milliseconds(1);
+constexpr std::chrono::milliseconds kLeaderPatience{50};
 constexpr std::chrono::microseconds kLivenessInterval{10'000};
 
 // Those whom the last sync released are about to commit again. Starting without them would leave two groups
@@ -34,6 +35,7 @@ void lead(GroupSync& group, const std::function<void()>& sync) {
 
 void sync_in_group(Control& control, storage::LogPosition position, const std::function<void()>& sync) {
   GroupSync& group = control->group_sync;
+  auto waiting_since = Clock::now();
   for (bool suspects_leader = false;;) {
     const uint32_t round = group.round.load();
     if (control->visible.load() >= position) return;
@@ -50,6 +52,14 @@ void sync_in_group(Control& control, storage::LogPosition position, const std::f
     group.has_sleepers.store(1);
     io::wait_on(group.round, round, kLivenessInterval);
     suspects_leader = group.round.load() == round;
+    if (!suspects_leader) waiting_since = Clock::now();
+    // A leader may be alive but stopped. Anyone can sync without the role, which only saves work.
+    if (Clock::now() - waiting_since >
+        std::max<std::chrono::nanoseconds>(kLeaderPatience,
+                                           std::chrono::nanoseconds(4 * group.last_sync_ns.load()))) {
+      sync();
+      return;
+    }
   }
 }
 

@@ -92,7 +92,7 @@ void Transaction::start_writes() {
   }
   is_writing_ = true;
   view_.sets[0] = writes_.get();
-  spill_check_bytes_ = engine_->largest_logged_bytes();
+  spill_check_bytes_ = engine_->largest_logged_bytes() / 4;
   if (is_concurrent_ || engine_->replica().last_commit() != ceilings_valid_at_) rowid_ceilings_.clear();
 }
 
@@ -205,6 +205,7 @@ void Transaction::finish() noexcept {
   if (is_writing_) {
     is_writing_ = false;
     if (constexpr size_t kFewEntries = 4096; undo_.capacity() > kFewEntries) undo_ = decltype(undo_)();
+    if (reported_bytes_ != 0) report_write_set(0);
     direct_.reset();
     are_private_pages_lost_.reset();
     if (std::exchange(has_lock_, false)) engine_->unlock_for_writing();
@@ -237,17 +238,19 @@ void Transaction::roll_back_to_savepoint(size_t depth) {
 }
 
 void Transaction::consider_spilling() {
-  const size_t most_bytes =
-      std::clamp(engine_->budget().limit() / 4, engine_->largest_logged_bytes(), kLargestWriteSetBytes);
+  const size_t logged_bytes = engine_->largest_logged_bytes();
+  const size_t share = std::clamp(engine_->budget().limit() / 4, logged_bytes, kLargestWriteSetBytes);
   const size_t bytes = writes_->memory_bytes();
+  const bool is_over_share = report_write_set(bytes) >= 2 * share + logged_bytes || bytes >= share;
   // Each merge of scattered changes rewrites the whole tree, so those are gathered for as long as possible.
   // So are a concurrent transaction's, which has to take the lock in order to merge.
-  if (bytes < most_bytes && !writes_->is_costly() &&
-      (is_concurrent_ || !only_appends(*writes_, *view_.checkpoint))) {
-    spill_check_bytes_ = most_bytes;
-    return;
+  const bool gains = writes_->is_costly() ||
+                     (!is_concurrent_ && bytes >= logged_bytes && only_appends(*writes_, *view_.checkpoint));
+  if (is_over_share || gains) {
+    spill();
+    report_write_set(0);
   }
-  spill();
+  spill_check_bytes_ = writes_->memory_bytes() + logged_bytes / 4;
 }
 
 void Transaction::rest_on_private_trees() {

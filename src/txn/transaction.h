@@ -73,23 +73,30 @@ class Transaction {
     }
     if (--lease_count_ == 0 && !is_explicit_ && !is_writing_) drop_snapshot();
   }
-  /// Calls `look()` under the lease, without tying the transaction to a snapshot, as preparing a statement
-  /// must not.
+  /// Calls `look()` under the lease.
   template <typename Look>
-  void glance(Lease& lease, const Look& look) {
-    const bool was_unbound = !has_snapshot_;
-    const auto leave = [&] {
-      close_lease(lease);
-      if (was_unbound) drop_snapshot();
-    };
+  void read(Lease& lease, const Look& look) {
     open_lease(lease);
     try {
       look();
     } catch (...) {
-      leave();
+      close_lease(lease);
       throw;
     }
-    leave();
+    close_lease(lease);
+  }
+  /// The same, without tying the transaction to a snapshot, as preparing a statement must not. Nothing that
+  /// is seen may reach the user.
+  template <typename Look>
+  void glance(Lease& lease, const Look& look) {
+    const bool was_unbound = !has_snapshot_;
+    try {
+      read(lease, look);
+    } catch (...) {
+      if (was_unbound) drop_snapshot();
+      throw;
+    }
+    if (was_unbound) drop_snapshot();
   }
   /// Throws if a rollback has taken away the pages that the lease reads.
   void check_lease(const Lease& lease) const {
@@ -156,7 +163,8 @@ class Transaction {
   void drop_tree(storage::TreeId tree);
   /// Call within a statement, between rows, holding no value that was read from view().
   void make_room() {
-    if (writes_->memory_bytes() >= spill_check_bytes_ || writes_->is_costly()) [[unlikely]] {
+    if (writes_->memory_bytes() >= spill_check_bytes_ || (writes_->is_costly() && !is_concurrent_))
+        [[unlikely]] {
       consider_spilling();
     }
   }
@@ -231,6 +239,9 @@ class Transaction {
   void lose_private_pages() noexcept;
   void finish() noexcept;
   void rest_on_private_trees();
+  size_t report_write_set(size_t bytes) {
+    return engine_->write_set_bytes += bytes - std::exchange(reported_bytes_, bytes);
+  }
   void consider_spilling();
   void spill();
   void raise_ceiling(storage::TreeId tree, storage::Key key);
@@ -258,6 +269,7 @@ class Transaction {
   /// Null where adding the version failed.
   std::vector<storage::ChangeTree::Entry*> undo_;
   size_t spill_check_bytes_ = 0;
+  size_t reported_bytes_ = 0;
   std::unique_ptr<Engine::DirectCommit> direct_;
   std::vector<Savepoint> savepoints_;
   std::shared_ptr<bool> are_private_pages_lost_;

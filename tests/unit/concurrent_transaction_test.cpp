@@ -80,6 +80,31 @@ TEST_F(ConcurrentTransaction, APhantomIsAConflictOnlyWithinTheRangeRead) {
   EXPECT_TRUE(a_loses());
 }
 
+TEST_F(ConcurrentTransaction, AnEmptyRangeDoesNotCancelAnEarlierOne) {
+  race(
+      "SELECT id FROM t WHERE k >= 0 AND k < 10; SELECT id FROM t WHERE k >= 10 AND k < 0; INSERT INTO other "
+      "VALUES (1)",
+      "INSERT INTO t(k) VALUES (5)");
+  EXPECT_TRUE(a_loses());
+}
+
+TEST_F(ConcurrentTransaction, WhatAPragmaReadsCounts) {
+  race("PRAGMA user_version", "PRAGMA user_version = 1");
+  a_.execute("INSERT INTO other VALUES (1)");
+  EXPECT_TRUE(a_loses("the schema"));
+  a_.execute("BEGIN; PRAGMA user_version");
+  b_.execute("PRAGMA user_version = 2");
+  EXPECT_TRUE(fails_with(ErrorCode::BusySnapshot, a_, "INSERT INTO other VALUES (1)"));
+}
+
+TEST_F(ConcurrentTransaction, RereadingItsOwnWritesDoesNotTakeTheLock) {
+  a_.execute("BEGIN CONCURRENT");
+  for (int i = 0; i < 1000; ++i) a_.execute("INSERT INTO other SELECT count(*) FROM other");
+  b_.execute("PRAGMA busy_timeout = 0; UPDATE t SET v = 1 WHERE id = 1");
+  a_.execute("COMMIT");
+  EXPECT_EQ(number("SELECT max(x) FROM other"), 999);
+}
+
 TEST_F(ConcurrentTransaction, AReaderNeverLoses) {
   race("SELECT sum(v) FROM t", "UPDATE t SET v = 1");
   a_.execute("COMMIT");
