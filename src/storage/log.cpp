@@ -143,7 +143,7 @@ std::string_view LogReader::bytes_at(LogPosition position, size_t size) {
   if (position < buffer_start_ || position + size > buffer_start_ + buffer_size_) {
     constexpr size_t kReadAheadBytes = size_t{256} << 10;
     const size_t ahead =
-        std::min<uint64_t>(std::clamp<size_t>(buffer_.size() * 4, 4096, kReadAheadBytes), limit_ - position);
+        std::min<uint64_t>(std::clamp<size_t>(buffer_size_ * 4, 4096, kReadAheadBytes), limit_ - position);
     buffer_.resize(
         std::min<uint64_t>(std::max(size, ahead), kLogRegionBytes - offset_in_generation(position)));
     buffer_start_ = position;
@@ -172,7 +172,7 @@ std::optional<LogRecord> LogReader::read(LogCursor at) {
 }
 
 bool LogReader::was_synced_past(LogPosition position, uint64_t longest_generation) {
-  constexpr size_t kStepBytes = size_t{64} << 10;
+  constexpr size_t kStepBytes = 4096;
   for (const LogPosition start : {position, start_of_generation(generation_of(position) + 1)}) {
     const LogPosition end =
         start_of_generation(generation_of(start)) + std::min(longest_generation, kLogRegionBytes);

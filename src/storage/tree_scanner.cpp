@@ -50,6 +50,11 @@ class LayerCursor {
 
   /// Steps past the key of `entry`, which peek() returned, and returns its visible version, if any.
   const Version* take(const ChangeTree::Entry& entry) {
+    if (tree_.layer_count == 1) {
+      reverse_ ? cursors_[0].previous() : cursors_[0].next();
+      ++steps_[0];
+      return entry.as_of(tree_.layers()[0].stamp);
+    }
     const Version* version = nullptr;
     for (size_t i = 0; i < tree_.layer_count; ++i) {
       const ChangeTree::Entry* own = cursors_[i].entry();
@@ -167,6 +172,12 @@ void TreeScanner::merge_changes(NodeReader window_leaf, size_t limit) {
     if (version == nullptr) continue;
     const auto [index, is_stored] =
         begin != end ? window_leaf.find(entry->key()) : NodeReader::Position{begin, false};
+    // An update leaves the run of stored rows as it is, so that can be passed later in one piece.
+    if (const size_t row = size_ + index - begin;
+        !reverse_ && is_stored && !version->is_deleted() && row < limit) {
+      patches_.push_back({static_cast<uint32_t>(row), entry, RowReader(version->row())});
+      continue;
+    }
     is_cut_short = !pass_rows(reverse_ ? end - index - (is_stored ? 1 : 0) : index - begin) || size_ == limit;
     if (is_cut_short) break;
     if (is_stored) reverse_ ? --end : ++begin;
