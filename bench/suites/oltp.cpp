@@ -82,7 +82,8 @@ std::vector<Job> plan(const Definition& definition, const RunOptions& options) {
   return jobs;
 }
 
-Workload workload(std::string name, int version, std::string summary, Needs needs, Definition definition) {
+Workload workload(std::string name, int version, std::string summary, Needs needs,
+                  const Definition& definition) {
   return {std::move(name), version, std::move(summary), needs,
           [definition](const RunOptions& options) { return plan(definition, options); }};
 }

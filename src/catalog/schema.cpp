@@ -67,13 +67,19 @@ Schema Schema::load(const storage::View& view) {
   return schema;
 }
 
+Schema::Objects::const_iterator Schema::place_of(std::string_view key) const {
+  return std::ranges::lower_bound(objects_, key, {},
+                                  [](const auto& object) { return std::string_view(object->key); });
+}
+
 const Schema::Object* Schema::find(std::string_view name) const {
-  const auto found = objects_.find(ascii_lower(name));
-  return found != objects_.end() ? &found->second : nullptr;
+  const std::string key = ascii_lower(name);
+  const auto place = place_of(key);
+  return place != objects_.end() && (*place)->key == key ? place->get() : nullptr;
 }
 
 const Table* Schema::find_table(std::string_view name) const {
-  if (const Object* object = find(name)) return object->table.get();
+  if (const Object* object = find(name)) return object->table ? &*object->table : nullptr;
   return same_name(name, "sqlite_schema") || same_name(name, "sqlite_master") ? &schema_table() : nullptr;
 }
 
@@ -84,55 +90,60 @@ const sql::CreateView* Schema::find_view(std::string_view name) const {
 
 const Entry* Schema::find_entry(std::string_view name) const {
   const Object* object = find(name);
-  return object != nullptr ? object->entry.get() : nullptr;
+  return object != nullptr ? &object->entry : nullptr;
 }
 
 std::vector<const Entry*> Schema::entries() const {
   std::vector<const Entry*> all;
   all.reserve(objects_.size());
-  for (const auto& [name, object] : objects_) all.push_back(object.entry.get());
+  for (const auto& object : objects_) all.push_back(&object->entry);
   std::ranges::sort(all, {}, &Entry::rowid);
   return all;
 }
 
 std::vector<const Table*> Schema::tables() const {
   std::vector<const Table*> all;
-  for (const auto& [name, object] : objects_) {
-    if (object.table) all.push_back(object.table.get());
+  for (const auto& object : objects_) {
+    if (object->table) all.push_back(&*object->table);
   }
   return all;
 }
 
 std::vector<Schema::Reference> Schema::references_to(const Table& parent) const {
-  std::vector<Reference> references;
-  for (const Table* child : tables()) {
-    for (const ForeignKey& key : child->foreign_keys) {
-      if (same_name(key.definition->parent.text, parent.name)) references.push_back({child, &key});
+  if (!references_) {
+    auto all = std::make_shared<std::multimap<std::string, Reference>>();
+    for (const Table* child : tables()) {
+      for (const ForeignKey& key : child->foreign_keys)
+        all->emplace(ascii_lower(key.definition->parent.text), Reference{child, &key});
     }
+    references_ = std::move(all);
   }
+  std::vector<Reference> references;
+  for (auto [next, end] = references_->equal_range(ascii_lower(parent.name)); next != end; ++next)
+    references.push_back(next->second);
   return references;
 }
 
 Table& Schema::copy_table_for_change(std::string_view name) {
-  const auto found = objects_.find(ascii_lower(name));
-  if (found == objects_.end() || !found->second.table) {
+  const Object* object = find(name);
+  if (object == nullptr || !object->table) {
     fail(ErrorCode::Corrupt, "malformed database schema: an index of the missing table {}", name);
   }
-  auto copy = std::make_shared<Table>(*found->second.table);
-  found->second.table = copy;
-  return *copy;
+  auto copy = std::make_shared<Object>(*object);
+  objects_[static_cast<size_t>(place_of(copy->key) - objects_.begin())] = copy;
+  return *copy->table;
 }
 
 void Schema::add(Entry entry) {
-  Object object;
+  references_.reset();
+  auto object = std::make_shared<Object>();
   if (entry.type == "table") {
-    Table table = describe_table(parse_definition<sql::CreateTable>(entry.sql));
+    Table& table = object->table.emplace(describe_table(parse_definition<sql::CreateTable>(entry.sql)));
     table.tree = entry.tree;
     for (size_t i = 0; i < table.columns.size(); ++i)
       table.columns[i].stored_id = skerry::load<uint16_t>(&entry.stored_ids.at(2 * i));
-    object.table = std::make_shared<const Table>(std::move(table));
   } else if (entry.type == "view") {
-    object.view = parse_definition<sql::CreateView>(entry.sql);
+    object->view = parse_definition<sql::CreateView>(entry.sql);
   } else if (entry.type == "index") {
     Table& table = copy_table_for_change(entry.table_name);
     if (!entry.sql.empty())
@@ -143,16 +154,19 @@ void Schema::add(Entry entry) {
   } else {
     fail(ErrorCode::NewerFormat, "the {} {} needs a newer Skerry", entry.type, entry.name);
   }
-  object.entry = std::make_shared<const Entry>(std::move(entry));
-  objects_[ascii_lower(object.entry->name)] = object;
+  object->key = ascii_lower(entry.name);
+  object->entry = std::move(entry);
+  const auto place = place_of(object->key);
+  objects_.insert(place, std::move(object));
 }
 
 void Schema::remove(const Entry& entry) {
+  references_.reset();
   if (entry.type == "index") {
     std::erase_if(copy_table_for_change(entry.table_name).indexes,
                   [&](const Index& index) { return index.name == entry.name; });
   }
-  objects_.erase(ascii_lower(entry.name));
+  objects_.erase(place_of(ascii_lower(entry.name)));
 }
 
 }  // namespace skerry::catalog

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,8 @@ struct Entry {
 enum class Setting : uint8_t { SchemaVersion = 1, LastTreeId = 2, UserVersion = 3 };
 int64_t read_setting(const storage::View& view, Setting setting);
 
-/// The tables, indexes and views of one database. Immutable once shared; a copy is cheap.
+/// The tables, indexes and views of one database. It belongs to one connection, which changes only a fresh
+/// copy.
 class Schema {
  public:
   static Schema load(const storage::View& view);
@@ -58,15 +60,22 @@ class Schema {
 
  private:
   struct Object {
-    std::shared_ptr<const Entry> entry;
-    std::shared_ptr<const Table> table;
+    /// The name in lower case.
+    std::string key;
+    Entry entry;
+    std::optional<Table> table;
     std::shared_ptr<const sql::CreateView> view;
   };
+  using Objects = std::vector<std::shared_ptr<const Object>>;
+
+  Objects::const_iterator place_of(std::string_view key) const;
   const Object* find(std::string_view name) const;
   Table& copy_table_for_change(std::string_view name);
 
-  /// By name in lower case.
-  std::map<std::string, Object> objects_;
+  /// In order of key.
+  Objects objects_;
+  /// By the parent's key. Made when first needed.
+  mutable std::shared_ptr<const std::multimap<std::string, Reference>> references_;
 };
 
 /// sqlite_schema, which is the catalog tree read as a table.
