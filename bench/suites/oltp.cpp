@@ -128,8 +128,8 @@ Suite oltp_suite() {
 
   Suite suite{"oltp", {}};
   const auto add = [&](const char* name, int version, const char* summary, Needs needs,
-                       Definition definition) {
-    suite.workloads.push_back(workload(name, version, summary, needs, std::move(definition)));
+                       const Definition& definition) {
+    suite.workloads.push_back(workload(name, version, summary, needs, definition));
   };
   add("W1", 1, "reads by random id from 100k rows", Needs::Transactions,
       {kRows,
