@@ -13,3 +13,8 @@ target_link_libraries(skerry PRIVATE fmt::fmt-header-only hwy::hwy skerry_xxhash
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(storage/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 takes the payload of an empty std::optional there for an uninitialized read.
+  set_source_files_properties(functions/moment.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
+endif()
