@@ -322,6 +322,24 @@ TEST(FailedSync, RefusesWritesOnAllConnectionsUntilReopened) {
   EXPECT_EQ(rows_of(reopened.connection, "SELECT body FROM t WHERE id <> 2"), "safe later");
 }
 
+TEST(FullCommit, DoesNotWaitForEverOnAStalledSyncLeader) {
+  const auto disk = std::make_shared<SimulatedDisk>();
+  Opened database(disk);
+  database.connection.execute(kCreate);
+  Connection other = database.connect();
+  bool is_stalled = false;
+  std::string seen;
+  // The leader's sync does not go ahead until the other commit has returned.
+  disk->before = [&](SimulatedDisk::Action action, const std::string& path) {
+    if (action != SimulatedDisk::Action::Sync || path != "db-log" || std::exchange(is_stalled, true)) return;
+    other.execute("INSERT INTO t VALUES (2, 2, '')");
+    seen = rows_of(other, "SELECT count(*) FROM t");
+  };
+  database.connection.execute("INSERT INTO t VALUES (1, 1, '')");
+  disk->before = nullptr;
+  EXPECT_EQ(seen, "2");
+}
+
 TEST(FullCommit, IsInvisibleUntilSynced) {
   const auto disk = std::make_shared<SimulatedDisk>();
   Opened database(disk);
