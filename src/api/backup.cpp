@@ -63,7 +63,7 @@ void back_up(Session& session, const std::string& path, bool may_replace) {
     fail(ErrorCode::Sql, "output file already exists: {}", path);
   // The copy must be no more readable than the original.
   if (is_new && !engine.is_transient()) files->open_companion(path, engine.path());
-  const Interruption interruption(session.interrupts);
+  const Interruption interruption(session.transaction.interrupts);
   try {
     const std::shared_ptr<txn::Engine> target_engine = txn::Engine::open(files, path, {});
     if (target_engine.get() == &engine) fail(ErrorCode::Sql, "cannot back up a database onto itself");

@@ -80,7 +80,7 @@ void Connection::execute(std::string_view script) {
   }
 }
 
-void Connection::interrupt() noexcept { ++session_->interrupts; }
+void Connection::interrupt() noexcept { ++session_->transaction.interrupts; }
 
 void Connection::backup(const std::string& path) { back_up(*session_, path, true); }
 

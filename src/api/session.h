@@ -17,7 +17,6 @@ class Session {
   Session(std::shared_ptr<txn::Engine> engine, bool is_read_only);
 
   txn::Transaction transaction;
-  std::atomic<uint32_t>& interrupts = transaction.interrupts;
   catalog::SessionFacts facts;
   bool enforces_foreign_keys = true;
   size_t threads;

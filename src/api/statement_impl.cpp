@@ -40,7 +40,8 @@ StatementImpl::StatementImpl(std::shared_ptr<Session> session, sql::ParsedStatem
             : has_plan(*parsed_.statement)            ? Kind::Mutation
                                                       : Kind::Command),
       parameter_bytes_(static_cast<size_t>(parsed_.parameter_count)),
-      context_(session_->transaction.engine().budget(), session_->facts, Interruption(session_->interrupts)) {
+      context_(session_->transaction.engine().budget(), session_->facts,
+               Interruption(session_->transaction.interrupts)) {
   refuse_unsupported(parsed_);
   context_.view = &lease_.view;
   context_.parameters.resize(parameter_bytes_.size());

@@ -44,8 +44,6 @@ class Vector : public ColumnView {
     }
     row_mask_ = 0;
   }
-  /// Declares that row 0, already written, stands for every row.
-  void mark_constant() { row_mask_ = 0; }
 
   /// Starts the vector anew in the layout that suits `value`, for filling with set().
   void start_like(ValueView value, size_t rows) {

@@ -34,7 +34,6 @@ class Assigned {
   bool has(size_t position) const { return flags_[position] != 0; }
   bool has_any(std::span<const size_t> positions) const;
   bool touches(const catalog::Index& index) const;
-  bool has_rowid() const { return flags_.back() != 0; }
   storage::ColumnMask stored_mask() const { return stored_mask_; }
 
  private:

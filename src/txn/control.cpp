@@ -14,8 +14,6 @@ using Clock = std::chrono::steady_clock;
 using HeaderWords = std::array<uint64_t, sizeof(storage::Header) / 8>;
 
 constexpr uint32_t kHasWaiters = 1;
-/// A dead owner wakes nobody, so waiters look at this interval.
-constexpr std::chrono::microseconds kLivenessInterval{10'000};
 
 }  // namespace
 

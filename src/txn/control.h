@@ -22,6 +22,9 @@ inline constexpr const char* kControlSuffix = "-control";
 /// The most connections that can use one database at once, over all processes.
 inline constexpr size_t kMaxConnections = 2000;
 
+/// A dead owner of a lock wakes nobody, so waiters look at this interval.
+inline constexpr std::chrono::microseconds kLivenessInterval{10'000};
+
 /// Holds its owner's process token, doubled, plus one if someone may be waiting. Zero when free.
 struct SharedLock {
   std::atomic<uint32_t> word;

@@ -66,7 +66,7 @@ Engine::Engine(std::shared_ptr<io::FileSystem> files, std::unique_ptr<io::File> 
 void Engine::start_replica(io::File& log) {
   const auto on_costly_changes = [this] {
     wants_early_seal_.store(true);
-    if (options_.has_background_thread && is_writable()) maintenance_.request();
+    if (is_writable()) request_maintenance();
   };
   replica_.emplace(*control_, log, cache_, budget_, options_.generation_log_bytes, on_costly_changes,
                    [this](storage::ChangeSet& changes) { page_out(changes); });

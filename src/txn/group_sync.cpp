@@ -12,7 +12,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::nanoseconds kLongestGathering = std::chrono::milliseconds(1);
 constexpr std::chrono::milliseconds kLeaderPatience{50};
-constexpr std::chrono::microseconds kLivenessInterval{10'000};
 
 // Those whom the last sync released are about to commit again. Starting without them would leave two groups
 // taking turns, each half the size.
