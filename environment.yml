@@ -24,8 +24,12 @@ dependencies:
   - libarrow=23
   - libparquet
   - simdjson
+  - onnxruntime-cpp=*=*cpu
+  - libcurl
+  - openssl
   # Programs
   - cli11
+  - cmark-gfm
   - nlohmann_json
   - libedit
   - yaml-cpp

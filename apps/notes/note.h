@@ -1,0 +1,67 @@
+#pragma once
+
+// What a Markdown file says.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace skerry::notes {
+
+struct WrittenLink {
+  enum class Kind : uint8_t { Wiki, Markdown, Supersedes };
+
+  Kind kind;
+  /// Decoded, and without its heading or label.
+  std::string target;
+  uint32_t line;
+  /// The place of the passage that holds it. Front matter belongs to the first.
+  uint32_t passage = 0;
+};
+
+/// A short note has one. A long one is split at its headings, and a long section between its blocks.
+struct Passage {
+  /// Those above it, outermost first, joined by " > ".
+  std::string headings;
+  /// Without markup.
+  std::string text;
+  /// Where it lies in the file. Lines count from 1.
+  uint32_t first_line = 1;
+  uint32_t offset = 0;
+  uint32_t size = 0;
+};
+
+struct Note {
+  std::string title;
+  std::vector<std::string> aliases;
+  /// Without the #.
+  std::vector<std::string> tags;
+  std::string type;
+  /// As in "2024-02-29", or empty.
+  std::string date;
+  bool is_generated = false;
+  /// The values of the front matter's other keys.
+  std::string properties;
+  std::vector<WrittenLink> links;
+  /// At least one.
+  std::vector<Passage> passages;
+  /// What is wrong with the file, whose other parts are read all the same.
+  std::vector<std::string> problems;
+};
+
+/// `path` is relative to the collection's folder.
+Note parse_note(std::string_view path, std::string_view bytes);
+
+/// What is searched of one passage.
+struct SearchedText {
+  /// The note's title and aliases, and the passage's headings.
+  std::string head;
+  std::string body;
+
+  /// What the model is given.
+  std::string joined() const;
+};
+SearchedText searched_text(const Note& note, size_t passage);
+
+}  // namespace skerry::notes
