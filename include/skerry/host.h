@@ -139,6 +139,9 @@ struct Hooks {
   std::function<void(const std::string&)> on_missing_collation{};
   /// Opens what ATTACH names, in place of taking it as a path.
   std::function<Database(const std::string&)> open_attached{};
+  /// Whether embed() may download the model of this name. Without it, nothing is ever downloaded. Unlike the
+  /// others, it may run on one of the statement's worker threads.
+  std::function<bool(const std::string&)> may_download{};
 };
 
 }  // namespace skerry

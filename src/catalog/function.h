@@ -11,6 +11,7 @@
 
 #include "base/arena.h"
 #include "base/compare.h"
+#include "base/interruption.h"
 #include "base/rows.h"
 #include "base/vector.h"
 #include "catalog/usage.h"
@@ -50,6 +51,9 @@ struct CallContext {
   std::unique_ptr<CallMemo>* memo = nullptr;
   /// "an index", "a CHECK constraint" or "a generated column", where a result must not depend on the clock.
   const char* stored_in = nullptr;
+  /// For a function that runs long. Null outside a statement.
+  const Interruption* interruption = nullptr;
+  size_t threads = 1;
 };
 
 /// A distance is an ordinary function, by which a vector index may order rows. The other three name a text
@@ -84,6 +88,9 @@ struct ScalarFunction {
   /// A quicker way to the same results for the rows of a batch. It returns false to leave them to `call`.
   bool (*call_batch)(CallContext& context, std::span<const Vector* const> arguments, Rows rows,
                      Vector& out) = nullptr;
+  size_t fewest_batch_rows = 16;
+  /// Takes its place in views, triggers and table definitions, which whoever made the file has written.
+  const ScalarFunction* when_stored = nullptr;
 };
 
 /// The running state of one aggregate for many groups, which are numbered from 0. Used by one thread.

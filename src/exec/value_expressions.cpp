@@ -113,11 +113,10 @@ class Call final : public Expression {
       columns_[i] = &arguments_[i]->evaluate(rows);
       is_constant &= columns_[i]->is_constant();
     }
-    catalog::CallContext call{bytes_.restart(), collation_, context_.session,
-                              function_.state,  &memo_,     stored_in_};
-    if (constexpr size_t kFewestRowsForBatch = 16; function_.call_batch != nullptr && !is_constant &&
-                                                   rows.count >= kFewestRowsForBatch &&
-                                                   function_.call_batch(call, columns_, rows, out_)) {
+    catalog::CallContext call{bytes_.restart(), collation_, context_.session,       function_.state,
+                              &memo_,           stored_in_, &context_.interruption, context_.threads};
+    if (function_.call_batch != nullptr && !is_constant && rows.count >= function_.fewest_batch_rows &&
+        function_.call_batch(call, columns_, rows, out_)) {
       bytes_.account();
       return out_;
     }

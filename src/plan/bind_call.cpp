@@ -149,6 +149,7 @@ ExprPtr Binder::bind_call(const sql::Expr& expr, Scope& scope) {
       bind_arguments(expr, function != nullptr ? function->traits : catalog::FunctionTraits(), scope);
   if (is_if && count % 2 == 0) arguments.push_back(make_constant({}));
   if (function == nullptr) return make_expr(is_if ? Op::Case : Op::Coalesce, std::move(arguments));
+  if (from_.is_stored && function->when_stored != nullptr) function = function->when_stored;
   if (!function->is_pure) ++volatile_count_;
   const Collation collation = first_collation(arguments);
   return make_expr({.op = Op::Call,
