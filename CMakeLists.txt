@@ -11,6 +11,7 @@ include(cmake/Standalone.cmake)
 
 add_subdirectory(src)
 add_subdirectory(apps/shell)
+add_subdirectory(apps/notes)
 add_subdirectory(bindings/sqlite3)
 add_subdirectory(modules)
 add_subdirectory(examples)

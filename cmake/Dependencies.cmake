@@ -71,8 +71,6 @@ endif()
 skerry_header_library(skerry_cmark_headers cmark-gfm.h libcmark-gfm-dev)
 find_library(SKERRY_LIBCMARK cmark-gfm)
 skerry_require(SKERRY_LIBCMARK libcmark-gfm-dev)
-find_library(SKERRY_LIBCMARK_EXTENSIONS cmark-gfm-extensions)
-skerry_require(SKERRY_LIBCMARK_EXTENSIONS libcmark-gfm-extensions-dev)
 
 if(SKERRY_BUILD_TESTS)
   find_package(GTest CONFIG QUIET)

@@ -32,7 +32,15 @@ struct Passage {
   uint32_t size = 0;
 };
 
+struct Flaw {
+  /// Zero for the file as a whole.
+  uint32_t line;
+  std::string message;
+};
+
 struct Note {
+  /// Its file's, without the ending.
+  std::string name;
   std::string title;
   std::vector<std::string> aliases;
   /// Without the #.
@@ -47,8 +55,11 @@ struct Note {
   /// At least one.
   std::vector<Passage> passages;
   /// What is wrong with the file, whose other parts are read all the same.
-  std::vector<std::string> problems;
+  std::vector<Flaw> problems;
 };
+
+/// The file's name, without its folder and its ending.
+std::string_view name_of(std::string_view path);
 
 /// `path` is relative to the collection's folder.
 Note parse_note(std::string_view path, std::string_view bytes);

@@ -14,3 +14,11 @@ target_link_libraries(skerry-shell PRIVATE
 define_library_path(line_editor.cpp SKERRY_LIBEDIT ${SKERRY_LIBEDIT})
 define_library_path(transfer/sqlite_library.cpp SKERRY_LIBSQLITE ${SQLite3_LIBRARIES})
 link_standalone(skerry-shell)
+
+# Makes the program that `skerry NAME` runs, from the sources that follow.
+function(add_subcommand target name)
+  add_executable(${target} ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME skerry-${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/skerry)
+  add_dependencies(skerry-shell ${target})
+endfunction()

@@ -84,6 +84,8 @@ std::string_view usage_text() {
        skerry import SOURCE.sqlite DB     copy a SQLite database into a new Skerry file
        skerry export DB TARGET.sqlite     copy a Skerry database into a new SQLite file
        skerry run|check|schema ...        query CSV, JSON and Parquet files; see skerry run --help
+       skerry notes ...                   search a folder of Markdown notes; see skerry notes --help
+       skerry mcp ...                     serve a database or notes to an agent; see skerry mcp --help
 
 Opens the database file DB, creating it if need be. DB may be :memory:, which is the default.
 Runs each SQL argument or dot command, or else reads standard input. Enter .help for the dot commands.

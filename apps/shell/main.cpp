@@ -8,6 +8,7 @@
 #include "command_line.h"
 #include "query/commands.h"
 #include "shell.h"
+#include "subcommand.h"
 #include "transfer/transfer.h"
 
 namespace skerry::shell {
@@ -56,6 +57,7 @@ void run_standard_input(Shell& shell, const CommandLine& command_line) {
 
 int run(std::span<char* const> arguments) {
   prepare_process();
+  run_if_subcommand(arguments);
   if (!arguments.empty() && is_transfer_command(arguments[0])) {
     run_transfer(arguments);
     return 0;

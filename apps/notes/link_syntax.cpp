@@ -1,0 +1,63 @@
+#include "notes/link_syntax.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+
+#include "notes/text.h"
+
+namespace skerry::notes {
+namespace {
+
+bool has_scheme(std::string_view address) {
+  const size_t colon = address.find(':');
+  return colon != std::string_view::npos && is_ascii_letter(address[0]) &&
+         std::ranges::all_of(address.substr(0, colon), [](char byte) {
+           return is_ascii_letter(byte) || is_digit(byte) || byte == '+' || byte == '-' || byte == '.';
+         });
+}
+
+}  // namespace
+
+std::optional<Wikilink> find_wikilink(std::string_view text, size_t from) {
+  for (size_t start = text.find("[[", from); start != std::string_view::npos;
+       start = text.find("[[", start + 1)) {
+    // A backtick would be the end of a code span that the brackets began in.
+    const size_t end = text.find_first_of("[]`\n", start + 2);
+    if (end == std::string_view::npos) break;
+    const std::string_view inside = trim(text.substr(start + 2, end - start - 2));
+    const bool is_escaped = start > 0 && text[start - 1] == '\\';
+    if (is_escaped || inside.empty() || !text.substr(end).starts_with("]]") ||
+        text.substr(end).starts_with("]]("))
+      continue;
+
+    const size_t bar = inside.find('|');
+    std::string_view target = inside.substr(0, bar);
+    if (target.ends_with('\\')) target.remove_suffix(1);  // A table has the bar escaped.
+    const std::string_view shown = bar == std::string_view::npos ? target : inside.substr(bar + 1);
+    if (start > from && text[start - 1] == '!') --start;
+    return Wikilink{start, text.substr(start, end + 2 - start), trim(target.substr(0, target.find('#'))),
+                    trim(shown)};
+  }
+  return std::nullopt;
+}
+
+std::string file_of_address(std::string_view address) {
+  if (has_scheme(address) || address.starts_with("//")) return {};
+  address = address.substr(0, address.find('#'));
+  std::string file;
+  for (size_t place = 0; place < address.size(); ++place) {
+    const char* const digits = address.data() + place + 1;
+    uint8_t byte = 0;
+    if (address[place] == '%' && place + 2 < address.size() &&
+        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2 && byte != 0) {
+      file += static_cast<char>(byte);
+      place += 2;
+    } else {
+      file += address[place];
+    }
+  }
+  return file;
+}
+
+}  // namespace skerry::notes

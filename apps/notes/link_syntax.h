@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace skerry::notes {
+
+/// [[target#heading|label]], or the same after "!".
+struct Wikilink {
+  /// Where it starts in the text that was searched.
+  size_t offset;
+  std::string_view source;
+  /// Empty for a heading of the same note.
+  std::string_view target;
+  std::string_view shown;
+};
+std::optional<Wikilink> find_wikilink(std::string_view text, size_t from = 0);
+
+/// The file that an ordinary link names. Empty if it has a scheme, or leads only to a heading.
+std::string file_of_address(std::string_view address);
+
+}  // namespace skerry::notes

@@ -1,0 +1,237 @@
+#include "notes/markdown.h"
+
+#include <cmark-gfm.h>
+
+#include <algorithm>
+#include <charconv>
+#include <memory>
+
+#include "notes/link_syntax.h"
+#include "notes/text.h"
+#include "shell/unicode.h"
+
+namespace skerry::notes {
+namespace {
+
+// CommonMark has no wikilinks, and would read emphasis or references into them. So each is replaced by its
+// number between two of these, a code point that Unicode keeps for such uses.
+constexpr std::string_view kMark = "\xEF\xB7\x90";
+
+void blank_out(std::string& text, std::string_view unwanted, std::string_view replacement) {
+  for (size_t place = text.find(unwanted); place != std::string::npos; place = text.find(unwanted, place + 1))
+    text.replace(place, unwanted.size(), replacement);
+}
+
+/// The parser visits every open list for each line, so lists that nest without end would take quadratic time.
+void limit_nesting(std::string& text) {
+  constexpr size_t kMostMarkerBytes = 160;
+  for (size_t line = 0; line < text.size(); line = std::min(text.find('\n', line), text.size()) + 1) {
+    const size_t markers_end = std::min(text.find_first_not_of(" \t>-+*0123456789.)", line), text.size());
+    for (size_t place = line + kMostMarkerBytes; place < markers_end; ++place) {
+      if (text[place] != ' ' && text[place] != '\t') continue;
+      text[place] = ',';
+      break;
+    }
+  }
+}
+
+size_t tag_size(std::string_view text) {
+  constexpr char32_t kPunctuation[][2] = {{0xA0, 0xBF}, {0x2000, 0x206F}, {0x3000, 0x3004}, {0xFF00, 0xFF0F}};
+  size_t size = 0;
+  while (size < text.size()) {
+    const shell::Character character = shell::first_character(text.substr(size));
+    const bool is_punctuation = std::ranges::any_of(kPunctuation, [&](const auto& range) {
+      return character.code >= range[0] && character.code <= range[1];
+    });
+    const char byte = text[size];
+    if (is_punctuation || !(is_word_byte(byte) || byte == '_' || byte == '-' || byte == '/')) break;
+    size += character.bytes;
+  }
+  return size;
+}
+
+/// Keeps the line breaks inside tags, so that lines can still be counted.
+std::string without_html_tags(std::string_view html) {
+  std::string text;
+  bool is_in_tag = false;
+  for (size_t place = 0; place < html.size(); ++place) {
+    const char byte = html[place];
+    const char next = place + 1 < html.size() ? html[place + 1] : ' ';
+    if (byte == '<' && (is_ascii_letter(next) || next == '/' || next == '!')) is_in_tag = true;
+    if (!is_in_tag || byte == '\n') text += byte;
+    if (is_in_tag && byte == '>') {
+      is_in_tag = false;
+      text += ' ';
+    }
+  }
+  return text;
+}
+
+class MarkdownReader {
+ public:
+  MarkdownReader(uint32_t first_line, Note& note) : first_line_(first_line), note_(note) {}
+
+  std::vector<PlainLine> read(std::string_view markdown) {
+    std::string source(markdown);
+    blank_out(source, kMark, "   ");
+    blank_out(source, "\n[^", "\n^^");  // A footnote of one word would pass for a link's address.
+    limit_nesting(source);
+    const std::string masked = mask_wikilinks(source);
+    const std::unique_ptr<cmark_node, decltype(&cmark_node_free)> document(
+        cmark_parse_document(masked.data(), masked.size(), CMARK_OPT_DEFAULT), cmark_node_free);
+    const std::unique_ptr<cmark_iter, decltype(&cmark_iter_free)> walk(cmark_iter_new(document.get()),
+                                                                       cmark_iter_free);
+    for (auto event = cmark_iter_next(walk.get()); event != CMARK_EVENT_DONE;
+         event = cmark_iter_next(walk.get())) {
+      if (event == CMARK_EVENT_ENTER) enter(cmark_iter_get_node(walk.get()));
+    }
+    end_line();
+    return std::move(lines_);
+  }
+
+ private:
+  enum class Context : uint8_t { Prose, Html, Code };
+
+  std::string mask_wikilinks(std::string_view source) {
+    std::string masked;
+    size_t place = 0;
+    while (const std::optional<Wikilink> link = find_wikilink(source, place)) {
+      masked.append(source.substr(place, link->offset - place));
+      masked.append(kMark).append(std::to_string(wikilinks_.size())).append(kMark);
+      wikilinks_.push_back(*link);
+      place = link->offset + link->source.size();
+    }
+    return masked.append(source.substr(place));
+  }
+
+  void enter(cmark_node* node) {
+    switch (cmark_node_get_type(node)) {
+      case CMARK_NODE_PARAGRAPH:
+      case CMARK_NODE_HEADING:
+        begin_block(node);
+        break;
+      case CMARK_NODE_CODE_BLOCK: {
+        begin_block(node);
+        int length = 0;
+        int offset = 0;
+        char character = 0;
+        if (cmark_node_get_fenced(node, &length, &offset, &character) != 0) ++line_.number;
+        add_lines(cmark_node_get_literal(node), Context::Code);
+        break;
+      }
+      case CMARK_NODE_HTML_BLOCK:
+        begin_block(node);
+        add_lines(without_html_tags(cmark_node_get_literal(node)), Context::Html);
+        break;
+      case CMARK_NODE_HTML_INLINE:
+        add_lines(without_html_tags(cmark_node_get_literal(node)), Context::Html);
+        break;
+      case CMARK_NODE_TEXT:
+        add_text(cmark_node_get_literal(node), Context::Prose);
+        break;
+      case CMARK_NODE_CODE:
+        add_text(cmark_node_get_literal(node), Context::Code);
+        break;
+      case CMARK_NODE_SOFTBREAK:
+      case CMARK_NODE_LINEBREAK:
+        break_line();
+        break;
+      case CMARK_NODE_LINK:
+      case CMARK_NODE_IMAGE:
+        add_link(WrittenLink::Kind::Markdown, file_of_address(cmark_node_get_url(node)));
+        break;
+      default:
+        break;
+    }
+  }
+
+  void begin_block(cmark_node* node) {
+    end_line();
+    line_ = {first_line_ + cmark_node_get_start_line(node) - 1,
+             static_cast<uint8_t>(cmark_node_get_heading_level(node)),
+             true,
+             {}};
+  }
+
+  void end_line() {
+    // Such as the rule under a table's header.
+    if (std::ranges::any_of(line_.text, is_word_byte)) {
+      const auto padding =
+          std::ranges::unique(line_.text, [](char left, char right) { return left == ' ' && right == ' '; });
+      line_.text.erase(padding.begin(), padding.end());
+      lines_.push_back(
+          {line_.number, line_.heading_level, line_.starts_block, std::string(trim(line_.text))});
+      line_.starts_block = false;
+    }
+    line_.text.clear();
+  }
+
+  void break_line() {
+    if (line_.heading_level != 0) {
+      line_.text += ' ';
+      return;
+    }
+    end_line();
+    ++line_.number;
+  }
+
+  void add_lines(std::string_view text, Context context) {
+    for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+      add_text(text.substr(0, end), context);
+      break_line();
+      text.remove_prefix(end + 1);
+    }
+    add_text(text, context);
+  }
+
+  void add_text(std::string_view text, Context context) {
+    while (true) {
+      const size_t start = text.find(kMark);
+      const size_t known = line_.text.size();
+      line_.text += text.substr(0, start);
+      if (context == Context::Prose) add_tags(known);
+      if (start == std::string_view::npos) return;
+
+      text.remove_prefix(start + kMark.size());
+      size_t number = wikilinks_.size();
+      text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr - text.data());
+      // A character reference can spell the mark too.
+      if (number >= wikilinks_.size() || number < next_wikilink_ || !text.starts_with(kMark)) continue;
+      text.remove_prefix(kMark.size());
+      next_wikilink_ = number + 1;
+      const Wikilink& link = wikilinks_[number];
+      line_.text += context == Context::Code ? link.source : link.shown;
+      if (context != Context::Code) add_link(WrittenLink::Kind::Wiki, std::string(link.target));
+    }
+  }
+
+  void add_tags(size_t from) {
+    const std::string_view text = line_.text;
+    for (size_t place = text.find('#', from); place != std::string_view::npos;
+         place = text.find('#', place + 1)) {
+      if (place > 0 && text[place - 1] != ' ' && text[place - 1] != '\t') continue;
+      const std::string_view tag = text.substr(place + 1, tag_size(text.substr(place + 1)));
+      if (!std::ranges::all_of(tag, is_digit)) note_.tags.emplace_back(tag);
+    }
+  }
+
+  void add_link(WrittenLink::Kind kind, std::string target) {
+    if (!target.empty() && target.find(kMark) == std::string::npos)
+      note_.links.push_back({kind, std::move(target), line_.number});
+  }
+
+  uint32_t first_line_;
+  Note& note_;
+  std::vector<Wikilink> wikilinks_;
+  size_t next_wikilink_ = 0;
+  PlainLine line_{};
+  std::vector<PlainLine> lines_;
+};
+
+}  // namespace
+
+std::vector<PlainLine> read_markdown(std::string_view markdown, uint32_t first_line, Note& note) {
+  return MarkdownReader(first_line, note).read(markdown);
+}
+
+}  // namespace skerry::notes
