@@ -9,7 +9,7 @@ add_custom_target(skerry-bench-build-info
 
 # An object library, because nothing refers to a driver: it registers itself.
 file(GLOB sources CONFIGURE_DEPENDS analytics/*.cpp custom/*.cpp drivers/*.cpp graph/*.cpp harness/*.cpp publish/*.cpp
-  report/*.cpp search/*.cpp suites/*.cpp)
+  report/*.cpp scale/*.cpp search/*.cpp suites/*.cpp)
 add_library(skerry-bench-core OBJECT commands.cpp ${sources})
 add_dependencies(skerry-bench-core skerry-bench-build-info)
 target_include_directories(skerry-bench-core
@@ -48,6 +48,9 @@ set_property(SOURCE drivers/adapter.cpp drivers/duckdb_command_line.cpp drivers/
 
 set_source_files_properties(analytics/inputs.cpp PROPERTIES
   COMPILE_DEFINITIONS SKERRY_BENCH_ANALYTICS_TOOLS="${CMAKE_CURRENT_SOURCE_DIR}/analytics/tools")
+
+set_source_files_properties(scale/source_text.cpp PROPERTIES
+  COMPILE_DEFINITIONS SKERRY_BENCH_SCALE_TEXT="${CMAKE_CURRENT_SOURCE_DIR}/scale/text")
 
 find_library(libpq_library pq NO_CACHE)
 find_path(libpq_include libpq-fe.h PATH_SUFFIXES postgresql NO_CACHE)
