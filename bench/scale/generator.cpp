@@ -47,7 +47,7 @@ std::string related_line(std::span<const std::string> links) {
 const char* sentence_pattern(bool is_generated) { return is_generated ? "{machine_sentence}" : "{sentence}"; }
 
 std::set<std::string> word_starts(std::string_view text) {
-  constexpr size_t kLetters = 4;
+  constexpr size_t kLeastLetters = 4;
   std::set<std::string> starts;
   std::string word;
   for (const char letter : text) {
@@ -56,7 +56,8 @@ std::set<std::string> word_starts(std::string_view text) {
       continue;
     }
     word += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    if (word.size() == kLetters) starts.insert(word);
+    // "Baking" and "baked" have only three in common.
+    if (word.size() == kLeastLetters) starts.insert(word.substr(0, kLeastLetters - 1));
   }
   return starts;
 }
@@ -109,16 +110,17 @@ Theme Generator::theme_of(size_t note, Random& random) const {
 std::string Generator::front_matter(size_t note, bool is_generated, const Theme& theme,
                                     Random& random) const {
   const Outline& own = outlines_[note];
+  const bool is_planted = note < planted_.notes.size();
   std::set<std::string> tags = {theme.topic};
   for (size_t left = between(0, 3, random); left > 0; --left) {
-    std::string tag = grammar_.fill("{tag}", {theme.topic}, random);
+    std::string tag = grammar_.fill(is_planted ? "{status}" : "{tag}", {theme.topic}, random);
     std::ranges::replace(tag, ' ', '-');
     tags.insert(std::move(tag));
   }
   const std::string type = grammar_.fill(is_generated ? "{machine_type}" : "{type}", theme, random);
   std::string text = fmt::format("---\ntitle: {}\ntags: [{}]\ntype: {}\ndate: {}\n", own.title,
                                  fmt::join(tags, ", "), type, date_of(own.day));
-  if (note >= planted_.notes.size() && random.below(8) == 0)
+  if (!is_planted && random.below(8) == 0)
     text += fmt::format("aliases: [{}]\n", capitalized(grammar_.fill("{alias}", theme, random)));
   if (is_generated) text += "generated: true\n";
   if (own.predecessor) text += fmt::format("supersedes: \"{}\"\n", wikilink(outlines_[*own.predecessor]));

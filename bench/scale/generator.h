@@ -37,7 +37,7 @@ class Generator {
   Outlines outlines_;
 };
 
-/// Whether the text has a word that begins with the same four letters as one of the question's.
+/// Whether a word of the text and one of the question, of four letters or more, begin with the same three.
 bool echoes(std::string_view question, std::string_view text);
 
 }  // namespace skerry::bench::scale
