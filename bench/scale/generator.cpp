@@ -8,6 +8,7 @@
 #include <chrono>
 #include <numbers>
 #include <set>
+#include <stdexcept>
 #include <utility>
 
 namespace skerry::bench::scale {
@@ -40,9 +41,9 @@ std::string date_of(int64_t day) {
 
 std::string wikilink(const Outline& target) { return fmt::format("[[{}]]", target.title); }
 
-std::string related_line(std::span<const std::string> links) {
-  return fmt::format("Related: {}\n", fmt::join(links, ", "));
-}
+std::string listed(std::span<const std::string> links) { return fmt::format("{}", fmt::join(links, ", ")); }
+
+std::string related_line(const std::string& links) { return "Related: " + links + "\n"; }
 
 const char* sentence_pattern(bool is_generated) { return is_generated ? "{machine_sentence}" : "{sentence}"; }
 
@@ -136,22 +137,29 @@ std::vector<std::string> Generator::links_from(size_t note, size_t count, Random
   return links;
 }
 
-std::string Generator::planted_body(size_t note, bool is_generated, Random& random) const {
+std::string Generator::planted_body(size_t note, bool is_generated, const Theme& theme,
+                                    Random& random) const {
   const PlantedNote& own = planted_.notes[note];
   const PlantedQuestion& question = planted_.questions[own.question];
   const Theme link{{}, {{"link", {{wikilink(outlines_[*question.answer])}}}}};
   const std::string written = grammar_.fill(own.text, link, random);
   // Chance must not give away the answer to a question that is meant to be hard.
   const bool is_hidden = note == question.answer && question.kind != PlantedQuestion::Kind::Words;
-  for (;;) {
-    const Theme theme = theme_of(note, random);
-    std::string rest;
-    for (size_t left = between(2, 4, random); left > 0; --left)
-      rest += capitalized(grammar_.fill(sentence_pattern(is_generated), theme, random)) +
-              (left > 1 ? " " : "\n\n");
-    rest += related_line(links_from(note, kLeastLinks, random));
-    if (!is_hidden || !echoes(question.words, rest)) return fmt::format("{}\n\n{}", written, rest);
+  const auto discreetly = [&](const auto& write) {
+    constexpr int kMostTries = 1000;
+    for (int tries = 0; tries < kMostTries; ++tries) {
+      std::string text = write();
+      if (!is_hidden || !echoes(question.words, text)) return text;
+    }
+    throw std::runtime_error("all that can be added to a note echoes the question " + question.words);
+  };
+  std::vector<std::string> sentences(between(2, 4, random));
+  for (std::string& sentence : sentences) {
+    sentence =
+        discreetly([&] { return capitalized(grammar_.fill(sentence_pattern(is_generated), theme, random)); });
   }
+  const std::string links = discreetly([&] { return listed(links_from(note, kLeastLinks, random)); });
+  return fmt::format("{}\n\n{}\n\n{}", written, fmt::join(sentences, " "), related_line(links));
 }
 
 std::string Generator::ordinary_body(size_t note, bool is_generated, Theme theme, Random& random) const {
@@ -190,7 +198,7 @@ std::string Generator::ordinary_body(size_t note, bool is_generated, Theme theme
     body.back() = '\n';
     body += '\n';
   } while (words < wanted_words);
-  return links.empty() ? body : body + related_line(links);
+  return links.empty() ? body : body + related_line(listed(links));
 }
 
 std::string Generator::markdown(size_t note) const {
@@ -198,7 +206,7 @@ std::string Generator::markdown(size_t note) const {
   const bool is_generated = random.below(3) == 0;
   const Theme theme = theme_of(note, random);
   const std::string head = front_matter(note, is_generated, theme, random);
-  return head + (note < planted_.notes.size() ? planted_body(note, is_generated, random)
+  return head + (note < planted_.notes.size() ? planted_body(note, is_generated, theme, random)
                                               : ordinary_body(note, is_generated, theme, random));
 }
 

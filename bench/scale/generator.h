@@ -28,7 +28,7 @@ class Generator {
   Theme theme_of(size_t note, Random& random) const;
   std::string front_matter(size_t note, bool is_generated, const Theme& theme, Random& random) const;
   std::vector<std::string> links_from(size_t note, size_t count, Random& random) const;
-  std::string planted_body(size_t note, bool is_generated, Random& random) const;
+  std::string planted_body(size_t note, bool is_generated, const Theme& theme, Random& random) const;
   std::string ordinary_body(size_t note, bool is_generated, Theme theme, Random& random) const;
 
   Grammar grammar_;
