@@ -117,7 +117,9 @@ void reindex(SchemaChange& change, const sql::Reindex& command) {
       const auto has_collation = [&](const catalog::IndexColumn& column) {
         return same_name(name_of(column.collation), name.name.text);
       };
-      const bool may_differ = index.has_host_collation || !index.is_plain() || index.search;
+      const bool may_differ = index.is_contentless
+                                  ? selection.index == &index
+                                  : index.has_host_collation || !index.is_plain() || index.search;
       if (!may_differ || (selection.index != nullptr && selection.index != &index) ||
           (is_collation && std::ranges::none_of(index.columns, has_collation)))
         continue;

@@ -65,7 +65,9 @@ void copy_database(Session& source, size_t database, Session& target, size_t tar
           entry->type == "index" ? &*std::ranges::find(table->indexes, entry->name, &catalog::Index::name)
                                  : nullptr;
       const storage::TreeId tree = editor.create_like(*entry, table, index);
-      if (index != nullptr && index->search) {
+      if (index != nullptr && index->is_contentless) {
+        exec::copy_search_index(view, *index, into, tree, reader.context.interruption);
+      } else if (index != nullptr && index->search) {
         exec::build_search_index(view, *table, *index, into, tree, reader.context.interruption);
       } else if (tree != storage::TreeId{}) {
         copy_tree(view.tree(entry->tree), index == nullptr ? table : nullptr, into, tree,

@@ -62,11 +62,12 @@ std::string definition_of(std::string_view name, List<plan::Output> columns) {
   for (const plan::Output& column : columns) {
     const catalog::Table* table = column.expr->origin.table;
     const size_t position = column.expr->origin.position;
-    const size_t dimension =
-        table != nullptr && !table->is_rowid(position) ? table->columns[position].dimension : 0;
+    const catalog::Column* origin =
+        table != nullptr && !table->is_rowid(position) ? &table->columns[position] : nullptr;
+    const size_t dimension = origin != nullptr ? origin->dimension : 0;
     const char* of_file = plan::declared_type_for(*column.expr);
     text += (is_short ? "" : "\n  ") + sql::quote_identifier(column.name) +
-            (dimension != 0       ? fmt::format(" VECTOR({})", dimension)
+            (dimension != 0       ? fmt::format(" VECTOR{}({})", origin->is_int8 ? "_INT8" : "", dimension)
              : of_file != nullptr ? of_file
                                   : kTypes.at(static_cast<size_t>(column.expr->affinity))) +
             ",";

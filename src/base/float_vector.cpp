@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "base/fail.h"
 
@@ -48,12 +49,58 @@ FloatVector parse(std::string_view text, Arena& arena, std::string_view subject)
   return FloatVector({floats, count * sizeof(float)});
 }
 
+// An int8 vector is a float32 scale, the levels, zeros up to a multiple of 4, the tag, and the count of
+// zeros.
+constexpr std::string_view kInt8Tag = "i8";
+constexpr size_t kInt8Overhead = sizeof(float) + kInt8Tag.size() + 1;
+constexpr float kMostLevel = 127;
+
+FloatVector from_int8(std::string_view blob, Arena& arena) {
+  const size_t count = blob.size() - kInt8Overhead - blob.back();
+  const auto scale = load<float>(blob.data());
+  const auto* __restrict levels = reinterpret_cast<const int8_t*>(blob.data() + sizeof(float));
+  char* __restrict floats = arena.allocate(count * sizeof(float));
+  for (size_t i = 0; i < count; ++i) store(floats + i * sizeof(float), scale * static_cast<float>(levels[i]));
+  return FloatVector({floats, count * sizeof(float)});
+}
+
 }  // namespace
+
+bool is_int8_vector(std::string_view blob) {
+  return blob.size() % 4 == kInt8Overhead % 4 && blob.size() > kInt8Overhead &&
+         blob.size() <= kInt8Overhead + kMostDimensions && static_cast<uint8_t>(blob.back()) < 4 &&
+         blob.substr(0, blob.size() - 1).ends_with(kInt8Tag);
+}
+
+std::string_view to_int8(FloatVector vector, Arena& arena) {
+  float largest = 0;
+  for (size_t i = 0; i < vector.size(); ++i) largest = std::max(largest, std::abs(vector[i]));
+  float scale = largest / kMostLevel;
+  if (std::isinf(scale * kMostLevel)) scale = std::nextafter(scale, 0.0F);
+  const size_t padded = round_up(vector.size(), 4);
+  char* blob = arena.allocate(padded + kInt8Overhead);
+  store(blob, scale);
+  char* levels = blob + sizeof(float);
+  std::memset(levels, 0, padded);
+  for (size_t i = 0; i < vector.size() && scale != 0; ++i) {
+    const float level = std::clamp(vector[i] / scale, -kMostLevel, kMostLevel);
+    levels[i] = static_cast<char>(static_cast<int>(level + std::copysign(0.5F, level)));
+  }
+  std::ranges::copy(kInt8Tag, levels + padded);
+  levels[padded + kInt8Tag.size()] = static_cast<char>(padded - vector.size());
+  return {blob, padded + kInt8Overhead};
+}
+
+std::string_view stored_floats(ValueView value, Arena& arena) {
+  if (!value.has_bytes()) return {};
+  return is_int8_vector(value.bytes()) ? from_int8(value.bytes(), arena).bytes() : value.bytes();
+}
 
 FloatVector read_vector(ValueView value, Arena& arena, std::string_view subject) {
   if (value.type() == Type::Text) return parse(value.bytes(), arena, subject);
   if (value.type() != Type::Blob)
     fail(ErrorCode::Sql, "a vector for {} must be JSON text or a float32 blob, not a number", subject);
+  if (is_int8_vector(value.bytes())) return from_int8(value.bytes(), arena);
   const size_t bytes = value.bytes().size();
   if (bytes == 0 || bytes % sizeof(float) != 0 || bytes > kMostDimensions * sizeof(float)) {
     fail(ErrorCode::Sql, "a blob of {} bytes is no vector for {}: it needs 4 for each of 1 to {} dimensions",

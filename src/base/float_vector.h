@@ -1,6 +1,7 @@
 #pragma once
 
-// The values of VECTOR(n) columns: little-endian float32 blobs, which may be written as JSON text.
+// The values of VECTOR(n) columns: little-endian float32 blobs, which may be written as JSON text. Those of
+// VECTOR_INT8(n) columns have a byte for each dimension, and a size that no blob of floats has.
 
 #include <string_view>
 
@@ -30,6 +31,12 @@ class FloatVector {
 /// Reads a value that is not NULL, with the floats of a text in `arena`. Those of a blob may not be finite.
 /// `subject` names what the value is for, in the message of ErrorCode::Sql.
 FloatVector read_vector(ValueView value, Arena& arena, std::string_view subject);
+/// Whether a blob is as to_int8() makes it.
+bool is_int8_vector(std::string_view blob);
+/// The floats must be finite.
+std::string_view to_int8(FloatVector vector, Arena& arena);
+/// The bytes of the floats that a column's value stands for, unchecked, and empty if it has none.
+std::string_view stored_floats(ValueView value, Arena& arena);
 /// These throw such an error.
 void check_finite(FloatVector vector, std::string_view subject);
 void check_dimension(FloatVector vector, size_t dimension, std::string_view subject);

@@ -180,6 +180,8 @@ std::optional<size_t> SearchOptions::choice(std::string_view name,
        apply_affinity(given, Affinity::Text, arena).bytes(), fmt::format("{}", fmt::join(choices, ", ")));
 }
 
+void SearchOptions::allow_contentless() { index_.is_contentless = !flag("content").value_or(true); }
+
 void SearchOptions::finish() const {
   for (const sql::IndexOption& option : index_.definition->options) {
     if (std::ranges::any_of(known_, [&](std::string_view name) { return same_name(name, option.name.text); }))

@@ -193,7 +193,7 @@ class SearchIndex {
   /// Visits each row of the table that the index should hold, in order, with its entry.
   using Entries = FunctionRef<void(FunctionRef<void(int64_t, std::string_view)>)>;
   /// For PRAGMA integrity_check: reports each way in which the index differs from those. A report is to be
-  /// followed by "index NAME", as in "row 7 missing from".
+  /// followed by "index NAME", as in "row 7 missing from". For a contentless index every entry is empty.
   virtual void check(const SearchView& view, Entries entries,
                      FunctionRef<void(std::string)> report) const = 0;
 };
@@ -215,6 +215,8 @@ class SearchOptions {
   bool column(std::string_view name, const Table& table);
   /// The place of the value among `choices`, in any case.
   std::optional<size_t> choice(std::string_view name, std::span<const std::string_view> choices);
+  /// Takes the option `content`, and if it is false marks the index as contentless.
+  void allow_contentless();
   /// Throws for an option that was not asked for.
   void finish() const;
 

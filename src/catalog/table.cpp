@@ -49,6 +49,34 @@ void complete(Index& index, const Table& table) {
   }
 }
 
+/// Anything else that depends on a column that is not stored would see one value when it is written, and
+/// another later.
+void check_unstored_columns(const Index& index, const Table& table) {
+  const auto refuse_shared = [&](const Index& contentless, std::span<const size_t> inputs,
+                                 std::string_view user) {
+    const auto shared = std::ranges::find_first_of(contentless.inputs, inputs);
+    if (shared == contentless.inputs.end()) return;
+    fail(ErrorCode::Sql, "column {} cannot be in both {} and index {}, which has content=false",
+         table.columns[*shared].name, user, contentless.name);
+  };
+  for (const Index& other : table.indexes) {
+    if (other.is_contentless) refuse_shared(other, index.inputs, "index " + index.name);
+    if (index.is_contentless) refuse_shared(index, other.inputs, "index " + other.name);
+  }
+  if (!index.is_contentless) return;
+  for (const sql::Constraint* check : table.checks)
+    refuse_shared(index, table.inputs_of(*check->expr), "a CHECK");
+  for (const ForeignKey& key : table.foreign_keys) refuse_shared(index, key.columns, "a foreign key");
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const Column& column = table.columns[i];
+    if (table.is_rowid(i)) refuse_shared(index, {&i, 1}, "the primary key");
+    if (column.not_null) refuse_shared(index, {&i, 1}, "a NOT NULL constraint");
+    if (column.generated == nullptr) continue;
+    refuse_shared(index, {&i, 1}, "a generated column");
+    refuse_shared(index, table.inputs_of(*column.generated->expr), "a generated column");
+  }
+}
+
 /// The names that STRICT allows. SQLite shows them in capitals wherever they are used.
 constexpr std::pair<std::string_view, Type> kTypes[] = {{"INT", Type::Integer}, {"INTEGER", Type::Integer},
                                                         {"REAL", Type::Real},   {"TEXT", Type::Text},
@@ -83,6 +111,7 @@ class TableDescriber {
     if (const auto* type = find_standard_type(column.type)) column.type = type->first;
     column.dimension = dimension_of(definition.type, definition.name.text, definition.name.offset);
     if (column.dimension != 0) column.affinity = Affinity::Blob;
+    column.is_int8 = column.dimension != 0 && is_int8_type(definition.type);
     if (table_.is_strict && column.dimension == 0) make_strict(column, definition.name.offset);
     table_.columns.push_back(std::move(column));
   }
@@ -229,15 +258,18 @@ class TableDescriber {
 }  // namespace
 
 size_t dimension_of(std::string_view declared_type, std::string_view subject, uint32_t offset) {
-  constexpr std::string_view kStart = "vector(";
   std::string type = ascii_lower(declared_type);
   std::erase_if(type, [](char letter) { return letter <= ' '; });
-  if (!type.starts_with(kStart)) return 0;
+  if (!type.starts_with("vector(") && !type.starts_with("vector_int8(")) return 0;
   size_t dimension = 0;
-  const char* end = std::from_chars(type.data() + kStart.size(), type.data() + type.size(), dimension).ptr;
+  const char* end = std::from_chars(&type[type.find('(') + 1], type.data() + type.size(), dimension).ptr;
   if (dimension == 0 || dimension > kMostDimensions || *end != ')')
     fail_at(offset, ErrorCode::Sql, "the dimension of {} must be from 1 to {}", subject, kMostDimensions);
   return dimension;
+}
+
+bool is_int8_type(std::string_view vector_type) {
+  return ascii_lower(vector_type).starts_with("vector_int8");
 }
 
 ValueView Column::conform(ValueView value, Arena& arena) const {
@@ -245,7 +277,10 @@ ValueView Column::conform(ValueView value, Arena& arena) const {
   const FloatVector vector = read_vector(value, arena, name);
   check_dimension(vector, dimension, name);
   check_finite(vector, name);
-  return ValueView::blob(vector.bytes());
+  if (!is_int8) return ValueView::blob(vector.bytes());
+  return value.type() == Type::Blob && is_int8_vector(value.bytes())
+             ? value
+             : ValueView::blob(to_int8(vector, arena));
 }
 
 storage::TreeShape Index::shape() const {
@@ -324,6 +359,7 @@ Index describe_index(std::shared_ptr<const sql::CreateIndex> definition, const T
     index.has_host_collation = false;
     index.search = describe_search_index(index, table);
   }
+  check_unstored_columns(index, table);
   return index;
 }
 

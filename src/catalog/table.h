@@ -20,8 +20,9 @@ inline constexpr size_t kMainDatabase = 0;
 inline constexpr size_t kTempDatabase = 1;
 inline constexpr size_t kMostDatabases = 12;
 
-/// The n of VECTOR(n), or zero for another type. An error names `subject`.
+/// The n of VECTOR(n) or VECTOR_INT8(n), or zero for another type. An error names `subject`.
 size_t dimension_of(std::string_view declared_type, std::string_view subject, uint32_t offset);
+bool is_int8_type(std::string_view vector_type);
 
 struct Column {
   std::string name;
@@ -37,8 +38,9 @@ struct Column {
   /// These point into Table::definition, and may be null. Virtual columns are stored like the others.
   const sql::Constraint* default_value = nullptr;
   const sql::Constraint* generated = nullptr;
-  /// Of a VECTOR(n) column, and otherwise zero.
+  /// Of a column of vectors, and otherwise zero.
   size_t dimension = 0;
+  bool is_int8 = false;
 
   /// The value as the column stores it. Throws if it is no vector for a column of vectors.
   ValueView conform(ValueView value, Arena& arena) const;
@@ -75,6 +77,8 @@ struct Index {
   /// that its options name.
   std::shared_ptr<const SearchIndex> search{};
   List<sql::Name> option_columns{};
+  /// With content=false: the table stores NULL in its columns, so it cannot be made again from the table.
+  bool is_contentless = false;
 
   storage::TreeShape shape() const;
   bool is_ordered_by(size_t position) const { return !search && columns[0].column == position; }

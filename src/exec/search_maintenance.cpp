@@ -1,5 +1,7 @@
 #include "exec/search_maintenance.h"
 
+#include "base/epoch.h"
+#include "base/fail.h"
 #include "storage/key_codec.h"
 
 namespace skerry::exec {
@@ -48,7 +50,7 @@ void EntryMaker::write(txn::Transaction& transaction, const catalog::Index& inde
     return (*old)[column].type() == (*row)[column].type() &&
            compare_values((*old)[column], (*row)[column]) == 0;
   };
-  if (stays && std::ranges::all_of(index.inputs, is_same)) return;
+  if (stays && !index.is_contentless && std::ranges::all_of(index.inputs, is_same)) return;
   if (old != nullptr && has_entry_keys(index) && entry_of(index, *old))
     transaction.erase(index.tree, key_of(index, old->back().integer()));
   const bool has_entry = row != nullptr && entry_of(index, *row);
@@ -60,6 +62,12 @@ void EntryMaker::write(txn::Transaction& transaction, const catalog::Index& inde
 void build_search_index(const storage::View& source, const catalog::Table& table, const catalog::Index& index,
                         txn::Transaction& transaction, storage::TreeId tree,
                         const Interruption& interruption) {
+  if (index.is_contentless) {
+    return TableReader(table, index.inputs).scan(source, [&](const Row& /*row*/) {
+      fail(ErrorCode::Sql, "index {} has content=false, so it can only be built while {} is empty",
+           index.name, table.name);
+    });
+  }
   const auto scan = [&](catalog::BulkLoad::VisitBatch visit) {
     TableReader reader(table, index.inputs);
     Columns inputs;
@@ -79,6 +87,30 @@ void build_search_index(const storage::View& source, const catalog::Table& table
   });
 }
 
+void copy_search_index(const storage::View& source, const catalog::Index& index,
+                       txn::Transaction& transaction, storage::TreeId tree,
+                       const Interruption& interruption) {
+  const catalog::SearchView view(source, index.tree);
+  const auto copy_pages = [&](storage::StoredTree& stored, const storage::MergeContext& context) {
+    storage::PageArrayWriter writer(stored.owned_pages, context.pages);
+    for (const storage::PageArrays::List& list : view.pages->lists()) {
+      for (size_t page = writer.size(list.array); page < view.pages->size(list.array); ++page) {
+        interruption.check();
+        const EpochGuard guard;
+        writer.append(list.array, view.pages->get(list.array, page, *view.tree.cache));
+      }
+    }
+    writer.flush();
+  };
+  if (!view.pages->lists().empty()) transaction.edit_tree(tree, copy_pages);
+  view.for_each_change(0, [&](int64_t rowid, std::optional<std::string_view> entry) {
+    const ValueView value = ValueView::blob(entry.value_or(""));
+    entry ? transaction.put(tree, Key::of_rowid(rowid), {&value, 1})
+          : transaction.erase(tree, Key::of_rowid(rowid));
+    transaction.make_room();
+  });
+}
+
 void check_search_index(Context& context, const catalog::Table& table, const catalog::Index& index,
                         const std::function<void(std::string)>& report) {
   const storage::View& view = context.view_of(table);
@@ -86,7 +118,10 @@ void check_search_index(Context& context, const catalog::Table& table, const cat
   index.search->check(
       {view, index.tree},
       [&](FunctionRef<void(int64_t, std::string_view)> visit) {
-        for_each_entry(view, table, index, context.interruption, maker, visit);
+        for_each_entry(view, table, index, context.interruption, maker,
+                       [&](int64_t rowid, std::string_view entry) {
+                         visit(rowid, index.is_contentless ? std::string_view() : entry);
+                       });
       },
       [&](std::string fault) { report(std::move(fault) + " index " + index.name); });
 }

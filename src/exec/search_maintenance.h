@@ -32,6 +32,10 @@ void build_search_index(const storage::View& source, const catalog::Table& table
                         txn::Transaction& transaction, storage::TreeId tree,
                         const Interruption& interruption);
 
+/// The same from the index itself, for one that is contentless.
+void copy_search_index(const storage::View& source, const catalog::Index& index,
+                       txn::Transaction& transaction, storage::TreeId tree, const Interruption& interruption);
+
 void check_search_index(Context& context, const catalog::Table& table, const catalog::Index& index,
                         const std::function<void(std::string)>& report);
 

@@ -21,6 +21,17 @@ bool keeps_as_it_is(ValueView value, Affinity affinity) {
                                        : value.type() == Type::Text && !is_numeric(affinity);
 }
 
+/// The words of a column that is left out would be lost.
+void check_sets_all_or_none(const catalog::Table& table, const catalog::Index& index,
+                            const Assigned& assigned) {
+  if (!assigned.has(table.rowid_position()) && !assigned.has_any(index.inputs)) return;
+  for (const size_t column : index.inputs) {
+    if (assigned.has(column)) continue;
+    fail(ErrorCode::Sql, "this UPDATE must also set {}, because index {} has content=false",
+         table.columns[column].name, index.name);
+  }
+}
+
 bool fire(const List<Trigger*>& triggers, const Row* old, const Row* row) {
   return std::ranges::all_of(triggers, [&](Trigger* trigger) { return trigger->fire(old, row); });
 }
@@ -41,6 +52,8 @@ TableWriter::TableWriter(WriteContext& writes, const catalog::Table& table, RowR
       stored_row_(table.absent_values.size()) {
   for (const catalog::Index* index : table.indexes_in_checking_order()) {
     if (index->is_unique) unique_indexes_.push_back(&rules_of(*index));
+    if (!index->is_contentless) continue;
+    for (const size_t column : index->inputs) unstored_ids_.push_back(table.columns[column].stored_id);
   }
 }
 
@@ -52,6 +65,7 @@ void TableWriter::prepare(Change& change) {
   if (change.event == Event::Update) change.assigned.emplace(table_, change.set_positions);
   if (change.event == Event::Insert && table_.is_autoincrement) writes_.keep_sequence_of(*this);
   for (const catalog::Index& index : table_.indexes) {
+    if (index.is_contentless && change.assigned) check_sets_all_or_none(table_, index, *change.assigned);
     if (!index.has_host_collation || !change.touches(index.inputs)) continue;
     for (const catalog::IndexColumn& column : index.columns) writes_.settings.require(column.collation);
   }
@@ -275,6 +289,7 @@ void TableWriter::put_row(const Row& row, storage::ColumnMask changed) {
   for (size_t i = 0; i < table_.columns.size(); ++i) {
     if (i != table_.rowid_alias) stored_row_[table_.columns[i].stored_id] = row[i];
   }
+  for (const size_t id : unstored_ids_) stored_row_[id] = {};
   largest_rowid_ = std::max(largest_rowid_, row.back().integer());
   transaction_.put(table_.tree, Key::of_rowid(row.back().integer()), stored_row_, changed);
 }

@@ -94,6 +94,8 @@ class TableWriter : public Pooled {
   /// Kept unless the transaction was concurrent, since the row may then move before it is stored.
   std::optional<Sequence> sequence_;
   List<ValueView> stored_row_;
+  /// Of the columns that a contentless index takes.
+  List<size_t> unstored_ids_;
   std::string key_;
   std::string old_key_;
 };

@@ -129,9 +129,11 @@ ExprPtr Binder::bind_unary(const sql::Expr& expr, Scope& scope) {
         copy.collation_source = CollationSource::Explicit;
       });
     case Kind::Cast:
-      if (catalog::dimension_of(expr.text, expr.text, expr.offset) != 0 || same_name(expr.text, "vector"))
+      if (catalog::dimension_of(expr.text, expr.text, expr.offset) != 0 || same_name(expr.text, "vector") ||
+          same_name(expr.text, "vector_int8"))
         return make_expr({.op = Op::Call,
-                          .function = catalog::find_search_function("vec_f32"),
+                          .function = catalog::find_search_function(
+                              catalog::is_int8_type(expr.text) ? "vec_int8" : "vec_f32"),
                           .children = {std::move(operand)}});
       return make_cast(std::move(operand),
                        expr.text.empty() ? Affinity::Numeric : affinity_of_type(expr.text));

@@ -42,7 +42,8 @@ LogicalType type_declared_as(const std::string& declared) {
                 {"timestamp", Kind::Timestamp, "TIMESTAMP"},
                 {"json", Kind::Json, "JSON"},
                 {"blob", Kind::Blob, "BLOB"},
-                {"vector", Kind::Blob, "BLOB"}};
+                {"vector", Kind::Blob, "BLOB"},
+                {"vector_int8", Kind::Blob, "BLOB"}};
   const std::string_view word = std::string_view(declared).substr(0, declared.find_first_of(" ("));
   for (const auto& known : kWords) {
     if (same_name(word, known.word)) return {known.kind, known.name};

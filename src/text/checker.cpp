@@ -64,7 +64,7 @@ class Checker {
                std::ranges::binary_search(changed, rowid, {}, &std::pair<int64_t, uint64_t>::first));
     });
     if (rows != snapshot_.rows()) report_("wrong # of entries in");
-    report_sums();
+    if (knows_words_) report_sums();
   }
 
  private:
@@ -168,6 +168,8 @@ class Checker {
       report_("row " + std::to_string(rowid) + " missing from");
       return;
     }
+    knows_words_ &= !entry.empty();
+    if (entry.empty()) return;
     Bucket& bucket = bucket_of(rowid);
     bucket.sum -= hash_entry(rowid, EntryReader(entry, settings_.columns));
     ++bucket.rows;
@@ -189,6 +191,7 @@ class Checker {
   FunctionRef<void(std::string)> report_;
   Snapshot snapshot_;
   std::vector<Bucket> buckets_;
+  bool knows_words_ = true;
   PostingCursor cursor_;
   std::vector<Occurrence> occurrences_;
 };

@@ -66,6 +66,8 @@ class Searcher final : public catalog::TextSearcher {
 
   ValueView excerpt(const catalog::ScalarFunction& function, std::span<const ValueView> texts,
                     std::span<const ValueView> arguments, Arena& arena) override {
+    if (index_.is_contentless)
+      fail(ErrorCode::Sql, "{} needs the text, and index {} has content=false", function.name, index_.name);
     if (!excerpter_) excerpter_ = std::make_unique<Excerpter>();
     return excerpter_->make(*static_cast<const ExcerptStyle*>(function.state), query_,
                             Analyzer(scope_.language), first_column_, texts, arguments, arena);
@@ -78,8 +80,8 @@ class Searcher final : public catalog::TextSearcher {
     reading_->lists.open(view_, query_);
     if (!reading_->lists.snapshot().stamp().is_current()) {
       fail(ErrorCode::Unsupported,
-           "index {0} was written with another version of libstemmer or utf8proc: run REINDEX {0}",
-           index_.name);
+           "index {0} was written with another version of libstemmer or utf8proc: {1}run REINDEX {0}",
+           index_.name, index_.is_contentless ? "to load its texts again, first delete all rows and " : "");
     }
     reading_->scorer.open();
     reading_->ranker.open();

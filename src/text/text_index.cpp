@@ -74,6 +74,7 @@ std::shared_ptr<const catalog::SearchIndex> describe(const catalog::Index& index
   settings.b = options.number("b", 0, 1).value_or(settings.b);
   settings.weights.fill(1);
   if (const std::optional<std::string> weights = options.text("weights")) read_weights(*weights, settings);
+  options.allow_contentless();
   return std::make_shared<TextIndex>(settings, language ? languages()[*language] : "");
 }
 

@@ -54,9 +54,10 @@ class Screen {
   }
 
   /// How many rows to offer at once.
-  size_t block_rows() const {
-    return std::clamp<size_t>((wanted_.size() == 1 ? kLoneBlockFloats : kBlockFloats) / dimension_, 12,
-                              kBatchRows) /
+  size_t block_rows(bool is_decoded) const {
+    return std::clamp<size_t>(
+               (wanted_.size() == 1 && !is_decoded ? kLoneBlockFloats : kBlockFloats) / dimension_, 12,
+               kBatchRows) /
            12 * 12;
   }
 
@@ -235,7 +236,7 @@ class ExactScan final : public catalog::Searcher {
                     "a vector search");
     for (Wanted& one : wanted_) one.nearest.restart(count);
     Screen screen(metric_, column_.dimension, wanted_);
-    const size_t block = screen.block_rows();
+    const size_t block = screen.block_rows(column_.is_int8);
     const size_t bytes = column_.dimension * sizeof(float);
     rowids_.resize(block);
     vectors_.resize(block + kSpareRows);
@@ -255,9 +256,12 @@ class ExactScan final : public catalog::Searcher {
       const char** vectors = vectors_.data();
       size_t kept = 0;
       for (size_t row = 0; row < size; ++row) {
-        if (!values[row].has_bytes() || values[row].bytes().size() != bytes) continue;
+        if (!values[row].has_bytes()) continue;
+        const std::string_view floats =
+            column_.is_int8 ? stored_floats(values[row], arena_) : values[row].bytes();
+        if (floats.size() != bytes) continue;
         rowids[kept] = all_rowids[row];
-        vectors[kept++] = values[row].bytes().data();
+        vectors[kept++] = floats.data();
       }
       if (kept == 0) continue;
       std::fill_n(vectors + kept, kSpareRows, vectors[0]);

@@ -238,13 +238,10 @@ class GraphSearcher final : public catalog::Searcher {
       std::array<ValueView, kRowsAtOnce> values;
       arena_.clear();
       storage::view_values(table_, rowids, read, values.data(), arena_);
-      const auto floats = [&](size_t i) {
-        return values[i].has_bytes() ? values[i].bytes() : std::string_view();
-      };
       for (size_t i = 0; i < rowids.size(); ++i) {
-        if (i + 1 < rowids.size() && !floats(i + 1).empty())
-          prefetch(floats(i + 1).data(), floats(i + 1).size());
-        keep({rowids[i], distance_to(floats(i))});
+        if (i + 1 < rowids.size() && values[i + 1].has_bytes())
+          prefetch(values[i + 1].bytes().data(), values[i + 1].bytes().size());
+        keep({rowids[i], distance_to(stored_floats(values[i], arena_))});
       }
     }
   }

@@ -99,6 +99,7 @@ ValueView to_json(FloatVector vector, Arena& arena) {
 }
 
 ValueView to_blob(FloatVector vector, Arena& /*arena*/) { return ValueView::blob(vector.bytes()); }
+ValueView to_int8_blob(FloatVector vector, Arena& arena) { return ValueView::blob(to_int8(vector, arena)); }
 ValueView dimension(FloatVector vector, Arena& /*arena*/) { return vector.size(); }
 ValueView norm(FloatVector vector, Arena& /*arena*/) { return std::sqrt(dot(vector, vector)); }
 
@@ -110,8 +111,8 @@ ValueView normalize(FloatVector vector, Arena& arena) {
   return ValueView::blob({floats, vector.bytes().size()});
 }
 
-constexpr std::string_view kToJson = "vec_to_json", kToBlob = "vec_f32", kLength = "vec_length",
-                           kNorm = "vec_norm", kNormalize = "vec_normalize";
+constexpr std::string_view kToJson = "vec_to_json", kToBlob = "vec_f32", kToInt8 = "vec_int8",
+                           kLength = "vec_length", kNorm = "vec_norm", kNormalize = "vec_normalize";
 
 template <Metric kMetric>
 constexpr catalog::Distance kDistance{[](const catalog::SearchContext& context, size_t column) {
@@ -140,6 +141,7 @@ constexpr ScalarFunction kFunctions[] = {
     {"vec_distance_jaccard", 2, 2, jaccard, true, kIsDistance},
     {kToJson, 1, 1, of_vector<to_json, kToJson>},
     {kToBlob, 1, 1, of_vector<to_blob, kToBlob>},
+    {kToInt8, 1, 1, of_vector<to_int8_blob, kToInt8>},
     {kLength, 1, 1, of_vector<dimension, kLength>},
     {kNorm, 1, 1, of_vector<norm, kNorm>},
     {kNormalize, 1, 1, of_vector<normalize, kNormalize>},

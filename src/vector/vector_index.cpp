@@ -117,10 +117,9 @@ class VectorIndex final : public catalog::SearchIndex {
             {reinterpret_cast<const char*>(&options_), sizeof options_}};
   }
   bool make_entry(std::span<const ValueView> values, std::string& entry) const override {
-    if (!values[0].has_bytes() || values[0].bytes().size() != options_.dimension * sizeof(float))
-      return false;
-    entry = values[0].bytes();
-    return true;
+    Arena arena;
+    entry = stored_floats(values[0], arena);
+    return entry.size() == options_.dimension * sizeof(float);
   }
   const catalog::ScalarFunction* distance() const override { return &distance_function(options_.metric); }
   std::unique_ptr<catalog::Searcher> make_searcher(const catalog::SearchContext& context,
