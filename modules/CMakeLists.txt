@@ -5,28 +5,37 @@ add_custom_target(skerry-modules)
 add_dependencies(skerry-shell skerry-modules)
 add_dependencies(skerry-sqlite3 skerry-modules)
 
+add_library(skerry-module-base INTERFACE)
+target_include_directories(skerry-module-base INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(skerry-module-base INTERFACE FMT_USE_LOCALE=0)
+target_link_libraries(skerry-module-base INTERFACE skerry fmt::fmt-header-only)
+
 add_library(skerry-module-entry OBJECT EXCLUDE_FROM_ALL entry.cpp)
 set_target_properties(skerry-module-entry PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-target_include_directories(skerry-module-entry PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(skerry-module-entry PUBLIC FMT_USE_LOCALE=0)
-target_link_libraries(skerry-module-entry PUBLIC skerry fmt::fmt-header-only)
+target_link_libraries(skerry-module-entry PUBLIC skerry-module-base)
 
 set(module_folder ${PROJECT_BINARY_DIR}/lib/skerry)
 
-# Makes the target skerry-module-NAME from the sources in this folder, linked to the libraries that follow.
-function(add_module name)
+# Makes the target skerry-module-NAME from the sources in this folder, linked to the libraries that follow. One
+# of the sources defines `skerry_module`.
+function(add_bare_module name)
   set(target skerry-module-${name})
   set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(${target} MODULE ${sources})
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${module_folder}
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LINK_DEPENDS ${exports})
-  target_link_libraries(${target} PRIVATE skerry-module-entry ${ARGN})
+  target_link_libraries(${target} PRIVATE skerry-module-base ${ARGN})
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
   if(NOT SKERRY_SANITIZERS)
     target_link_options(${target} PRIVATE LINKER:-z,defs)
   endif()
   add_dependencies(skerry-modules ${target})
+endfunction()
+
+# The same for a module of file formats, which defines module_formats() instead.
+function(add_module name)
+  add_bare_module(${name} skerry-module-entry ${ARGN})
 endfunction()
 
 function(leave_out_module name reason)
@@ -43,7 +52,8 @@ endforeach()
 # C++ objects cross the boundary, so both sides must have been compiled from the same headers, and alike.
 file(GLOB crossing_headers ${PROJECT_SOURCE_DIR}/include/skerry/value.h ${PROJECT_SOURCE_DIR}/include/skerry/error.h
   ${PROJECT_SOURCE_DIR}/src/base/*.h ${PROJECT_SOURCE_DIR}/src/catalog/source.h ${PROJECT_SOURCE_DIR}/src/catalog/usage.h
-  ${PROJECT_SOURCE_DIR}/src/files/format.h ${PROJECT_SOURCE_DIR}/src/files/module_boundary.h)
+  ${PROJECT_SOURCE_DIR}/src/files/format.h ${PROJECT_SOURCE_DIR}/src/files/module_boundary.h
+  ${PROJECT_SOURCE_DIR}/src/embed/module_entries.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${crossing_headers})
 set(fingerprint "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} ${CMAKE_BUILD_TYPE} ${SKERRY_SANITIZERS}")
 foreach(header IN LISTS crossing_headers)

@@ -1,4 +1,4 @@
-set(layers base io storage txn sql catalog exec plan functions vector text graph files api)
+set(layers base io storage txn sql catalog exec plan functions vector text graph files embed api)
 list(TRANSFORM layers APPEND /*.cpp OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 
@@ -14,6 +14,7 @@ target_compile_definitions(skerry PRIVATE FMT_USE_LOCALE=0)
 target_link_libraries(skerry PRIVATE fmt::fmt-header-only hwy::hwy skerry_xxhash skerry_fast_float Threads::Threads)
 target_link_libraries(skerry PRIVATE skerry_utf8proc_headers ${CMAKE_DL_LIBS})
 define_library_path(text/unicode.cpp SKERRY_LIBUTF8PROC ${SKERRY_LIBUTF8PROC})
+define_library_path(embed/characters.cpp SKERRY_LIBUTF8PROC ${SKERRY_LIBUTF8PROC})
 target_link_libraries(skerry PRIVATE skerry_zlib_headers skerry_zstd_headers)
 define_library_path(files/gzip.cpp SKERRY_LIBZ ${SKERRY_LIBZ})
 define_library_path(files/zstd.cpp SKERRY_LIBZSTD ${SKERRY_LIBZSTD})

@@ -21,6 +21,10 @@ constexpr int kMaxScriptDepth = 25;
 Connection connect(const std::string& path, bool read_only) {
   Connection connection = Database(path, {.read_only = read_only, .create = !read_only}).connect();
   connection.set(Switch::Files, true);
+  connection.set_hooks({.may_download = [](const std::string& model) {
+    print_diagnostic("Downloading the model " + model);
+    return true;
+  }});
   return connection;
 }
 

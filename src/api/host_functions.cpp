@@ -3,6 +3,7 @@
 #include "api/pragmas.h"
 #include "base/fail.h"
 #include "catalog/search.h"
+#include "embed/functions.h"
 #include "functions/builtin.h"
 
 namespace skerry {
@@ -68,6 +69,9 @@ class HostAccumulator final : public catalog::Accumulator {
 
 }  // namespace
 
+HostFunctions::HostFunctions(Session& session) : session_(session) {}
+HostFunctions::~HostFunctions() = default;
+
 void HostFunctions::define(std::string_view name, Definition definition) {
   const FunctionOptions options = definition.options;
   if (name.empty() || options.argument_count < -1 || options.argument_count > catalog::kAnyArgumentCount)
@@ -114,12 +118,22 @@ const HostFunctions::Function* HostFunctions::find(std::string_view name, int ar
   return found;
 }
 
+const catalog::ScalarFunction* HostFunctions::find_embedding(std::string_view name) const {
+  const auto is_named = [name](const catalog::ScalarFunction& function) {
+    return same_name(function.name, name);
+  };
+  if (std::ranges::none_of(embed::Functions::listing(), is_named)) return nullptr;
+  if (!embedding_) embedding_ = std::make_unique<embed::Functions>(session_.settings);
+  return &*std::ranges::find_if(embedding_->all(), is_named);
+}
+
 const catalog::ScalarFunction* HostFunctions::find_scalar(std::string_view name, int argument_count) const {
   if (const Function* own = find(name, argument_count)) return own->definition.call ? &own->scalar : nullptr;
   if (session_.settings.is_on(Switch::CaseSensitiveLike) && same_name(name, "like"))
     return functions::case_sensitive_like(argument_count);
   const catalog::ScalarFunction* function = functions::builtin_library().find_scalar(name, argument_count);
   if (function == nullptr) function = catalog::find_search_function(name);
+  if (function == nullptr) function = find_embedding(name);
   return function != nullptr && argument_count >= function->min_arguments &&
                  argument_count <= function->max_arguments
              ? function
@@ -144,7 +158,7 @@ const catalog::TableFunction* HostFunctions::find_table_function(std::string_vie
 
 bool HostFunctions::has_name(std::string_view name) const {
   return by_key_.contains(ascii_lower(name)) || functions::builtin_library().has_name(name) ||
-         catalog::find_search_function(name) != nullptr;
+         catalog::find_search_function(name) != nullptr || find_embedding(name) != nullptr;
 }
 
 }  // namespace skerry

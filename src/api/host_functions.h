@@ -8,6 +8,9 @@
 namespace skerry {
 
 class Session;
+namespace embed {
+class Functions;
+}
 
 /// The functions of one connection: the program's own, in front of the built-in ones.
 class HostFunctions final : public catalog::FunctionLibrary {
@@ -27,7 +30,9 @@ class HostFunctions final : public catalog::FunctionLibrary {
     std::function<std::unique_ptr<catalog::Accumulator>()> create_accumulator{};
   };
 
-  explicit HostFunctions(Session& session) : session_(session) {}
+  explicit HostFunctions(Session& session);
+  ~HostFunctions() override;
+
   void define(std::string_view name, Definition definition);
   const std::multimap<std::string, Function>& all() const { return by_key_; }
 
@@ -38,10 +43,13 @@ class HostFunctions final : public catalog::FunctionLibrary {
 
  private:
   const Function* find(std::string_view name, int argument_count) const;
+  const catalog::ScalarFunction* find_embedding(std::string_view name) const;
 
   Session& session_;
   std::multimap<std::string, Function> by_key_;
   mutable std::map<std::string, std::shared_ptr<const catalog::TableFunction>> pragma_tables_;
+  /// Made when SQL first names one of them.
+  mutable std::unique_ptr<embed::Functions> embedding_;
 };
 
 }  // namespace skerry

@@ -3,6 +3,7 @@
 #include "api/pragmas.h"
 #include "base/fail.h"
 #include "catalog/search.h"
+#include "embed/functions.h"
 #include "exec/foreign_keys.h"
 #include "exec/index_maintenance.h"
 #include "functions/builtin.h"
@@ -235,11 +236,13 @@ void function_list(PragmaCall& call) {
   };
   std::vector<catalog::FunctionListing> builtins = functions::list_builtins();
   std::ranges::copy(plan::list_special_functions(), std::back_inserter(builtins));
-  for (const catalog::SearchKind* kind : catalog::search_kinds()) {
-    for (const catalog::ScalarFunction& function : kind->functions())
+  const auto list = [&](std::span<const catalog::ScalarFunction> functions) {
+    for (const catalog::ScalarFunction& function : functions)
       builtins.push_back(
           {function.name, false, function.min_arguments, function.max_arguments, !function.traits.varies});
-  }
+  };
+  for (const catalog::SearchKind* kind : catalog::search_kinds()) list(kind->functions());
+  list(embed::Functions::listing());
   for (const catalog::FunctionListing& function : builtins) {
     const bool is_variadic = function.max_arguments == catalog::kAnyArgumentCount;
     for (int count = is_variadic ? -1 : function.min_arguments;

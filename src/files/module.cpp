@@ -53,7 +53,21 @@ struct IntoModule {
   }
 };
 
-const ModuleEntry& load_module(std::string_view name) {
+const ModuleEntry& entry_of(std::string_view name) {
+  static std::mutex mutex;
+  static std::map<std::string, const ModuleEntry*> loaded;
+  const std::lock_guard lock(mutex);
+  const ModuleEntry*& entry = loaded[std::string(name)];
+  if (entry == nullptr) {
+    entry = &module_entry<ModuleEntry>(name);
+    entry->connect(kHost);
+  }
+  return *entry;
+}
+
+}  // namespace
+
+const void* load_module_entry(std::string_view name) {
   const std::string path = io::module_path(name);
   if (io::native_file_system()->identity(path).empty()) {
     fail(ErrorCode::Unsupported,
@@ -61,26 +75,14 @@ const ModuleEntry& load_module(std::string_view name) {
          name, path);
   }
   std::string problem;
-  const auto* entry = static_cast<const ModuleEntry*>(io::load_symbol(path, "skerry_module", problem));
+  const void* entry = io::load_symbol(path, "skerry_module", problem);
   if (entry == nullptr) fail(ErrorCode::Unsupported, "cannot load the {} module: {}", name, problem);
-  if (std::string_view(entry->build) != kModuleBuild) {
-    fail(ErrorCode::Unsupported, "{} is of another build of Skerry ({}, and this is {})", path, entry->build,
+  if (const std::string_view build = *static_cast<const char* const*>(entry); build != kModuleBuild) {
+    fail(ErrorCode::Unsupported, "{} is of another build of Skerry ({}, and this is {})", path, build,
          kModuleBuild);
   }
-  entry->connect(kHost);
-  return *entry;
+  return entry;
 }
-
-const ModuleEntry& entry_of(std::string_view name) {
-  static std::mutex mutex;
-  static std::map<std::string, const ModuleEntry*> loaded;
-  const std::lock_guard lock(mutex);
-  const ModuleEntry*& entry = loaded[std::string(name)];
-  if (entry == nullptr) entry = &load_module(name);
-  return *entry;
-}
-
-}  // namespace
 
 std::shared_ptr<const catalog::Source> open_in_module(std::string_view module, std::string_view format,
                                                       const std::string& path, Compression compression,

@@ -16,8 +16,17 @@ std::unique_ptr<catalog::Sink> create_in_module(std::string_view module, std::st
                                                 std::span<const OutputColumn> columns, Options options,
                                                 const catalog::Workspace& work);
 
-/// Each module defines this. Its code throws and catches as any other, but has its own copy of whatever it
-/// uses of the library, statics included. So it must not use the thread pool or open a database.
+/// Loads a module, and gives its `skerry_module`: a struct whose first member is its kModuleBuild. Throws as
+/// those do.
+const void* load_module_entry(std::string_view module);
+
+template <typename Entry>
+const Entry& module_entry(std::string_view module) {
+  return *static_cast<const Entry*>(load_module_entry(module));
+}
+
+/// Each module of formats defines this. Its code throws and catches as any other, but has its own copy of
+/// whatever it uses of the library, statics included. So it must not use the thread pool or open a database.
 std::span<const Format> module_formats();
 
 }  // namespace skerry::files

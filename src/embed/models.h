@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "base/function_ref.h"
+#include "catalog/settings.h"
+
+namespace skerry::embed {
+
+class Model;
+struct ModelFiles;
+struct ModelName;
+
+/// Who wrote the SQL that names a model: the program, or whoever made the database file.
+enum class Author : bool { Program, Schema };
+
+/// The models of one connection, which stay loaded until it closes. It decides what SQL may read and
+/// download. Thread-safe.
+class Models {
+ public:
+  explicit Models(const catalog::Settings& settings) : settings_(settings) {}
+
+  /// `check` may throw to stop a download.
+  Model& named(std::string_view text, Author author, FunctionRef<void()> check);
+
+ private:
+  struct Loaded {
+    std::shared_ptr<Model> model;
+    bool is_from_folder;
+  };
+
+  Loaded load(const ModelName& name, Author author, FunctionRef<void()> check) const;
+  void check_folder_allowed(const ModelName& name) const;
+  ModelFiles fetch(const ModelName& name, Author author, FunctionRef<void()> check) const;
+
+  const catalog::Settings& settings_;
+  std::mutex mutex_;
+  std::map<std::string, Loaded, std::less<>> by_name_;
+};
+
+}  // namespace skerry::embed
