@@ -8,4 +8,4 @@ target_link_libraries(skerry-notes
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_subcommand(skerry-notes-command notes ${command_sources})
 target_link_libraries(skerry-notes-command PRIVATE
-  skerry-notes fmt::fmt-header-only nlohmann_json::nlohmann_json CLI11::CLI11)
+  skerry-notes skerry-shell-common fmt::fmt-header-only nlohmann_json::nlohmann_json CLI11::CLI11)

@@ -14,6 +14,15 @@ namespace skerry::notes {
 
 class Index;
 
+struct Progress {
+  enum class Stage : uint8_t { Reading, Embedding, Packing };
+
+  Stage stage;
+  /// In notes. Packing has no count.
+  uint64_t done;
+  uint64_t total;
+};
+
 struct CollectionOptions {
   /// For a process that searches many times: the system tells of changes, so that a search need not look at
   /// every file.
@@ -21,14 +30,8 @@ struct CollectionOptions {
   /// As for PRAGMA memory_limit. Empty for its default.
   std::string memory_limit{};
   ModelLoader load_model = notes::load_model;
-};
-
-struct Progress {
-  enum class Stage : uint8_t { Reading, Linking, Embedding };
-
-  Stage stage;
-  uint64_t done;
-  uint64_t total;
+  /// For what calls other than index() read and embed.
+  std::function<void(const Progress&)> on_progress{};
 };
 
 struct IndexOptions {

@@ -36,15 +36,13 @@ void limit_nesting(std::string& text) {
 }
 
 size_t tag_size(std::string_view text) {
-  constexpr char32_t kPunctuation[][2] = {{0xA0, 0xBF}, {0x2000, 0x206F}, {0x3000, 0x3004}, {0xFF00, 0xFF0F}};
   size_t size = 0;
   while (size < text.size()) {
     const shell::Character character = shell::first_character(text.substr(size));
-    const bool is_punctuation = std::ranges::any_of(kPunctuation, [&](const auto& range) {
-      return character.code >= range[0] && character.code <= range[1];
-    });
     const char byte = text[size];
-    if (is_punctuation || !(is_word_byte(byte) || byte == '_' || byte == '-' || byte == '/')) break;
+    if (is_wide_punctuation(character.code) ||
+        !(is_word_byte(byte) || byte == '_' || byte == '-' || byte == '/'))
+      break;
     size += character.bytes;
   }
   return size;

@@ -15,6 +15,8 @@ struct Rankers {
   bool text = false;
   bool vector = false;
   bool links = false;
+
+  std::vector<std::string> names() const;
 };
 
 /// How notes are ranked. The defaults are what users get, and the rest is for measuring.

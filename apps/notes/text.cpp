@@ -23,6 +23,12 @@ bool is_ascii(std::string_view text) {
 
 }  // namespace
 
+bool is_wide_punctuation(char32_t code) {
+  constexpr char32_t kRanges[][2] = {{0xA0, 0xBF}, {0x2000, 0x206F}, {0x3000, 0x3004}, {0xFF00, 0xFF0F}};
+  return std::ranges::any_of(kRanges,
+                             [&](const auto& range) { return code >= range[0] && code <= range[1]; });
+}
+
 std::string_view trim(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);

@@ -15,6 +15,9 @@ inline bool is_ascii_letter(char byte) { return (byte | 0x20) >= 'a' && (byte | 
 /// All that is not ASCII counts.
 inline bool is_word_byte(char byte) { return is_digit(byte) || is_ascii_letter(byte) || (byte & 0x80) != 0; }
 
+/// Outside ASCII: such as curly quotes, dashes, and the stops and spaces of East Asian text.
+bool is_wide_punctuation(char32_t code);
+
 std::string_view trim(std::string_view text);
 /// Empty parts are kept.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);

@@ -4,7 +4,8 @@ add_library(skerry-shell-text STATIC ${text_sources})
 target_include_directories(skerry-shell-text INTERFACE ${PROJECT_SOURCE_DIR}/apps)
 
 # The subcommands that are programs of their own use these too.
-set(common_sources error_report.cpp output.cpp process.cpp quoting.cpp sql_buffer.cpp transfer/sql_tokens.cpp)
+set(common_sources error_report.cpp output.cpp process.cpp quoting.cpp sql_buffer.cpp transfer/progress.cpp
+  transfer/sql_tokens.cpp)
 add_library(skerry-shell-common STATIC ${common_sources})
 target_include_directories(skerry-shell-common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(skerry-shell-common PUBLIC skerry skerry-shell-text)

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "notes/link_graph.h"
+#include "notes/relevance.h"
+#include "notes/search.h"
+
+namespace skerry::notes {
+
+/// A note with its best passage. Greater is better, and scores of one kind compare across collections.
+struct Ranked {
+  NoteId note;
+  uint32_t passage;
+  double score;
+};
+
+/// One question in one snapshot of one collection.
+class CollectionRankers {
+ public:
+  /// `vector` is the question's, or empty. It is used if the index has the model of this `fingerprint`.
+  CollectionRankers(Store& store, const Question& question, const std::string& fingerprint,
+                    const std::string& vector);
+
+  LinkGraph& graph() { return graph_; }
+  bool has_vector() const { return !vector_.empty(); }
+  const std::string& words() const { return joined_words_; }
+  const std::string& language() const { return language_; }
+
+  /// These two give about `notes` notes that pass the question's filters, best first.
+  std::vector<Ranked> by_text(size_t notes);
+  std::vector<Ranked> by_vector(size_t notes);
+  /// The notes that it links to or that link to it, by how likely each is to hold what was asked for.
+  std::vector<Ranked> neighbours_of(const Ranked& seed);
+  /// The note whose name, alias or title is the whole question.
+  std::optional<NoteId> named_note();
+
+  bool is_in_time(NoteId note);
+  bool passes_filters(NoteId note);
+  Evidence evidence_for(const Ranked& hit);
+
+ private:
+  struct Word {
+    std::string text;
+    double rarity;
+  };
+
+  /// `order` and `condition` use the table as p, and `query` as ?1.
+  std::vector<Ranked> best_notes(std::string_view table, std::string_view order, std::string_view direction,
+                                 std::string_view condition, ValueView query, size_t notes);
+  /// The best of a note's first passages by the vector, or else by the words.
+  Ranked best_passage(NoteId note);
+  double closeness_at(double distance) const { return (1 - distance - baseline_) / (1 - baseline_); }
+
+  Store& store_;
+  const Question& question_;
+  const Transaction snapshot_;
+  LinkGraph graph_;
+  std::string vector_;
+  double baseline_;
+  std::string language_;
+  std::vector<Word> words_;
+  std::string joined_words_;
+  double total_rarity_ = 0;
+};
+
+}  // namespace skerry::notes
