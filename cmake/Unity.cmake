@@ -33,7 +33,8 @@ function(unite target)
   target_compile_options(${target} PRIVATE -Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
-set(united skerry-bench-core skerry-bench-tests skerry-unit-tests skerry-shell-tests skerry-stress skerry-differential)
+set(united skerry-bench-core skerry-bench-tests skerry-unit-tests skerry-shell-tests skerry-stress skerry-differential
+  skerry-mcp)
 if(SKERRY_SANITIZERS)
   list(APPEND united skerry skerry-shell skerry-sqlite3)
 endif()

@@ -59,7 +59,7 @@ set_tests_properties(tour PROPERTIES
 
 add_subdirectory(bindings)
 
-# Parquet against pyarrow and DuckDB, and graphs against NetworkX.
+# Parquet against pyarrow and DuckDB, graphs against NetworkX, and the MCP server with the official client.
 
 function(add_python_tests folder modules)
   foreach(name IN LISTS ARGN)
@@ -73,6 +73,7 @@ if(TARGET skerry-module-parquet)
   add_python_tests(parquet duckdb,pyarrow reading writing corpus module)
 endif()
 add_python_tests(graphs networkx,scipy generated published)
+add_python_tests(mcp mcp protocol database notes)
 
 # A quick share of each stress check, and the planted faults that they must report.
 

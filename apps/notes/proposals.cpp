@@ -60,9 +60,9 @@ std::string utc_time_now() {
 void check_proposed_path(const std::string& path) {
   if (path.size() > kMostProposedPathBytes)
     throw NotesError(fmt::format("the path is over {} bytes", kMostProposedPathBytes));
-  check_note_path(path);
   if (shell::make_harmless(path) != path || path.find_first_of("\t\n\\") != std::string::npos)
     throw NotesError("the path must hold no control character, and part its folders with /");
+  check_note_path(path);
 }
 
 void check_proposed_text(std::string_view text, std::string_view what, size_t most_bytes) {

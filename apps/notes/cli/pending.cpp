@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "notes/cli/line_diff.h"
 #include "notes/proposals.h"
+#include "shell/output.h"
 #include "shell/unicode.h"
 
 namespace skerry::notes {
@@ -28,8 +28,7 @@ void print_for_review(std::string_view text) {
                                         : std::string(rest.substr(0, character.bytes));
     rest.remove_prefix(character.bytes);
   }
-  if (std::fwrite(shown.data(), 1, shown.size(), stdout) != shown.size() || std::fflush(stdout) != 0)
-    fail_with_errno("cannot write to standard output");
+  shell::Output().write_now(shown);
 }
 
 /// So that an agent's words cannot pass for further lines of the listing or the diff.
