@@ -53,6 +53,9 @@ GuardedDatabase::GuardedDatabase(const Settings& settings)
 }
 
 std::optional<Statement> GuardedDatabase::prepare_next(std::string_view& script) {
+  // The parser would take it for the end, and so run a DELETE without its WHERE.
+  if (script.find('\0') != std::string_view::npos)
+    throw ToolError("the SQL holds a zero byte; pass such a text in params");
   struct Preparing {
     bool& flag;
     ~Preparing() { flag = false; }

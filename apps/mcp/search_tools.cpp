@@ -1,9 +1,12 @@
 #include "mcp/search_tools.h"
 
+#include <cctype>
+
 #include "mcp/rows.h"
 #include "mcp/searched_table.h"
 #include "shell/quoting.h"
 #include "shell/sql_buffer.h"
+#include "shell/transfer/sql_tokens.h"
 
 namespace skerry::mcp {
 namespace {
@@ -50,12 +53,21 @@ std::string search_sql(const SearchedTable& table, const Arguments& arguments, S
          std::to_string(arguments.count("limit"));
 }
 
+/// The search's own parameters come first, so ?1 would be one of those.
+void refuse_numbered_parameters(const std::string& condition) {
+  for (const shell::Token& token : shell::split_tokens(condition)) {
+    const auto next = static_cast<unsigned char>(condition[token.text.data() - condition.data() + 1]);
+    if (token.is("?") && std::isdigit(next) != 0) throw ToolError("where takes ? or :name, and no ?NUMBER");
+  }
+}
+
 std::string run_search(GuardedDatabase& database, const Arguments& arguments, SearchNeeds needs) {
   const SearchedTable table = SearchedTable::find(database.connection(), arguments.text("table"), needs);
   const std::string sql = search_sql(table, arguments, needs);
   std::string_view rest = sql;
   Statement statement = *database.prepare_next(rest);
   if (!shell::skip_to_statement(rest).empty()) throw ToolError("where must be one condition");
+  refuse_numbered_parameters(arguments.text("where"));
 
   const Value vector = needs.vectors ? query_vector(database, arguments) : Value();
   const SqlValues& values = arguments.sql_values("params");

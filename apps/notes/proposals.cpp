@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <ctime>
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -58,8 +59,10 @@ std::string utc_time_now() {
 }
 
 void check_proposed_path(const std::string& path) {
-  if (path.size() > kMostProposedPathBytes)
-    throw NotesError(fmt::format("the path is over {} bytes", kMostProposedPathBytes));
+  const auto is_too_long = [](std::string_view name) { return name.size() > NAME_MAX; };
+  if (path.size() > kMostProposedPathBytes || std::ranges::any_of(split(path, "/"), is_too_long))
+    throw NotesError(
+        fmt::format("a path has at most {} bytes, and a name {}", kMostProposedPathBytes, NAME_MAX));
   if (shell::make_harmless(path) != path || path.find_first_of("\t\n\\") != std::string::npos)
     throw NotesError("the path must hold no control character, and part its folders with /");
   check_note_path(path);

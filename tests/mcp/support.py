@@ -37,9 +37,9 @@ class Case(unittest.TestCase):
         self.assertEqual(result.returncode, status, result.stderr)
         return (result.stderr if status else result.stdout).decode()
 
-    def connect(self, *arguments, mode="auto"):
+    def connect(self, *arguments, mode="auto", **variables):
         server = StdioServerParameters(
-            command=SHELL, args=["mcp", *map(str, arguments)], env=dict(os.environ), cwd=self.folder
+            command=SHELL, args=["mcp", *map(str, arguments)], env=os.environ | variables, cwd=self.folder
         )
         self.portal = self.stack.enter_context(start_blocking_portal())
         client = Client(server, mode=mode, read_timeout_seconds=60)

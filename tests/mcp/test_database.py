@@ -59,6 +59,7 @@ class Queries(DatabaseCase):
         self.refused("has no parameters", "query", sql="SELECT 1", params=[1])
         self.refused("a value in params", "query", sql="SELECT ?", params=[{"blob": "zz"}])
         self.refused("nope\n  SELECT nope FROM docs\n         ^", "query", sql="SELECT nope FROM docs")
+        self.refused("zero byte", "query", sql="SELECT id FROM docs\0 WHERE id = 1")
         self.refused("no statement", "query", sql="-- nothing")
         self.refused("only the last statement", "query", sql="SELECT 1; SELECT 2")
 
@@ -165,6 +166,7 @@ class Searches(DatabaseCase):
         [row] = self.call("text_search", query="oil", columns=["Year"])["rows"]
         self.assertEqual(row[:2], [1850, "the lamp burns [oil]"])
         self.refused("id, title, body, year, embedding", "text_search", query="a", columns=["none"])
+        self.refused("no ?NUMBER", "text_search", query="a", where="year > ?1", params=[1])
         self.refused("one condition", "text_search", query="a", where="1); DELETE FROM docs WHERE (1")
 
     def test_vectors(self):

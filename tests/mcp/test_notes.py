@@ -270,6 +270,7 @@ class Proposals(NotesCase):
     def test_limits(self):
         self.refused("the limit is", "propose", path="a.md", content="x" * 600_000, reason="r")
         self.refused("the limit is", "propose", path="a.md", content="x", reason="r" * 2000)
+        self.refused("at most", "propose", path=f"new/{'a' * 300}.md", content="x", reason="r")
         self.refused("reason is empty", "propose", path="a.md", content="x", reason=" ")
         self.refused("content is empty", "propose", path="lamp.md", content="", reason="r")
         self.refused("already has", "propose", path="lamp.md", content=LAMP, reason="r")
