@@ -64,7 +64,7 @@ add_subdirectory(bindings)
 function(add_python_tests folder modules)
   foreach(name IN LISTS ARGN)
     add_test(NAME ${folder}.${name}
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-python.sh $<TARGET_FILE:skerry-shell> ${modules} ${folder} ${name})
+      COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/with-python.sh $<TARGET_FILE:skerry-shell> ${modules} ${folder} ${name})
     set_tests_properties(${folder}.${name} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
 endfunction()
@@ -74,6 +74,7 @@ if(TARGET skerry-module-parquet)
 endif()
 add_python_tests(graphs networkx,scipy generated published)
 add_python_tests(mcp mcp protocol database notes)
+add_subdirectory(embed)
 
 # A quick share of each stress check, and the planted faults that they must report.
 

@@ -40,13 +40,16 @@ struct Transfer {
   const HttpClient::Receiver* receive;
   /// No exception may pass through libcurl.
   std::exception_ptr failure{};
-  bool has_unwanted_body = false;
+  size_t ignored_bytes = 0;
 };
 
 size_t on_body(char* bytes, size_t /*one*/, size_t size, void* own) {
   auto& transfer = *static_cast<Transfer*>(own);
-  transfer.has_unwanted_body = transfer.receive == nullptr || status_of(transfer.handle) != 200;
-  if (transfer.has_unwanted_body) return 0;
+  if (transfer.receive == nullptr || status_of(transfer.handle) != 200) {
+    // libcurl tells where a redirect leads only once its body has been read.
+    constexpr size_t kMostIgnoredBytes = size_t{1} << 20;
+    return (transfer.ignored_bytes += size) <= kMostIgnoredBytes ? size : 0;
+  }
   try {
     (*transfer.receive)({bytes, size});
     return size;
@@ -104,7 +107,7 @@ long HttpClient::request(const std::string& url, const std::string& bearer_token
   curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, nullptr);
   if (transfer.failure) std::rethrow_exception(transfer.failure);
   if (result == CURLE_ABORTED_BY_CALLBACK) fail(ErrorCode::Interrupted, "interrupted");
-  if (result != CURLE_OK && !transfer.has_unwanted_body)
+  if (result != CURLE_OK && transfer.ignored_bytes == 0)
     fail(ErrorCode::InputFile, "{}", details[0] != 0 ? details.data() : curl_easy_strerror(result));
   return status_of(handle);
 }

@@ -1,4 +1,8 @@
-# ONNX Runtime is not instrumented, but it runs on the caller's threads alone, so the sanitizers still see the rest.
+if(SKERRY_SANITIZERS)
+  leave_out_module(onnx "ONNX Runtime is not instrumented for the sanitizers")
+  return()
+endif()
+
 find_package(onnxruntime 1.17 CONFIG QUIET)
 find_path(SKERRY_ONNX_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 if(NOT onnxruntime_FOUND OR NOT SKERRY_ONNX_INCLUDE_DIR)
@@ -7,3 +11,4 @@ if(NOT onnxruntime_FOUND OR NOT SKERRY_ONNX_INCLUDE_DIR)
 endif()
 add_bare_module(onnx onnxruntime::onnxruntime)
 target_include_directories(skerry-module-onnx SYSTEM PRIVATE ${SKERRY_ONNX_INCLUDE_DIR})
+set_target_properties(skerry-module-onnx PROPERTIES RUNTIME_VERSION ${onnxruntime_VERSION})

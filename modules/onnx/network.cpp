@@ -20,17 +20,28 @@ Ort::Env& environment() {
   return own;
 }
 
-Ort::Session start_session(std::string_view graph) {
-  Ort::Env& shared = environment();
+Ort::SessionOptions options_for(GraphForm form) {
+  // Options log through it.
+  environment();
   Ort::SessionOptions options;
+  // The levels above this one suit only the processor that ran them.
+  options.SetGraphOptimizationLevel(form == GraphForm::Onnx ? ORT_ENABLE_EXTENDED : ORT_DISABLE_ALL);
+  if (form == GraphForm::Optimized) {
+    options.AddConfigEntry("session.use_ort_model_bytes_directly", "1");
+    options.AddConfigEntry("session.use_ort_model_bytes_for_initializers", "1");
+  }
   // Texts are spread over the engine's threads, which scales better than splitting each product.
   options.SetIntraOpNumThreads(1);
   // A plan of memory would be made and kept for each length of text.
   options.DisableMemPattern();
   // Weights in other files would escape the fingerprint, and be looked for in the working folder.
   options.AddConfigEntry("session.model_external_initializers_file_folder_path", "/dev/null");
+  return options;
+}
+
+Ort::Session start_session(std::string_view graph, const Ort::SessionOptions& options) {
   try {
-    return {shared, graph.data(), graph.size(), options};
+    return {environment(), graph.data(), graph.size(), options};
   } catch (const Ort::Exception& error) {
     fail(ErrorCode::InputFile, "it is not a whole ONNX model in one file: {}", error.what());
   }
@@ -38,7 +49,7 @@ Ort::Session start_session(std::string_view graph) {
 
 class OnnxNetwork final : public Network {
  public:
-  explicit OnnxNetwork(std::string_view graph) : session_(start_session(graph)) {
+  OnnxNetwork(std::string_view graph, GraphForm form) : session_(start_session(graph, options_for(form))) {
     const Ort::AllocatorWithDefaultOptions allocator;
     for (size_t i = 0; i < session_.GetInputCount(); ++i) {
       const std::string name = session_.GetInputNameAllocated(i, allocator).get();
@@ -104,12 +115,24 @@ class OnnxNetwork final : public Network {
   std::string output_;
 };
 
-std::unique_ptr<Network> open_network(files::Mailbox& mailbox, std::string_view graph) noexcept {
-  return mailbox.call_and_post(ErrorCode::InputFile, [&] { return std::make_unique<OnnxNetwork>(graph); });
+std::unique_ptr<Network> open_network(files::Mailbox& mailbox, std::string_view graph,
+                                      GraphForm form) noexcept {
+  return mailbox.call_and_post(ErrorCode::InputFile,
+                               [&] { return std::make_unique<OnnxNetwork>(graph, form); });
+}
+
+void optimize_graph(files::Mailbox& mailbox, std::string_view graph, const char* path) noexcept {
+  mailbox.call_and_post(ErrorCode::OutputFile, [&] {
+    Ort::SessionOptions options = options_for(GraphForm::Onnx);
+    options.AddConfigEntry("session.save_model_format", "ORT");
+    options.SetOptimizedModelFilePath(path);
+    start_session(graph, options);
+  });
 }
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const OnnxEntry skerry_module{files::kModuleBuild, open_network};
+extern "C" [[gnu::visibility("default")]] const OnnxEntry skerry_module{
+    files::kModuleBuild, Ort::GetVersionString, open_network, optimize_graph};
 
 }  // namespace skerry::embed

@@ -119,12 +119,12 @@ const HostFunctions::Function* HostFunctions::find(std::string_view name, int ar
 }
 
 const catalog::ScalarFunction* HostFunctions::find_embedding(std::string_view name) const {
-  const auto is_named = [name](const catalog::ScalarFunction& function) {
-    return same_name(function.name, name);
-  };
-  if (std::ranges::none_of(embed::Functions::listing(), is_named)) return nullptr;
+  const std::span<const catalog::ScalarFunction> all = embed::Functions::listing();
+  const auto found =
+      std::ranges::find_if(all, [name](const auto& function) { return same_name(function.name, name); });
+  if (found == all.end()) return nullptr;
   if (!embedding_) embedding_ = std::make_unique<embed::Functions>(session_.settings);
-  return &*std::ranges::find_if(embedding_->all(), is_named);
+  return &embedding_->prepare(found - all.begin());
 }
 
 const catalog::ScalarFunction* HostFunctions::find_scalar(std::string_view name, int argument_count) const {

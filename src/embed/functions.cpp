@@ -107,6 +107,11 @@ Functions::Functions(const catalog::Settings& settings)
   }
 }
 
+const catalog::ScalarFunction& Functions::prepare(size_t place) {
+  models_.ask_authorizer();
+  return direct_[place];
+}
+
 std::span<const catalog::ScalarFunction> Functions::listing() { return kEmbedFunctions; }
 
 }  // namespace skerry::embed

@@ -13,7 +13,8 @@ class Functions {
   Functions(const Functions&) = delete;
   Functions& operator=(const Functions&) = delete;
 
-  std::span<const catalog::ScalarFunction> all() const { return direct_; }
+  /// For a statement that is being prepared: the function at this place of the listing.
+  const catalog::ScalarFunction& prepare(size_t place);
   /// For their names and traits. These belong to no connection, and cannot be called.
   static std::span<const catalog::ScalarFunction> listing();
 

@@ -10,30 +10,15 @@
 #include "base/float_vector.h"
 #include "base/on_exit.h"
 #include "base/thread_pool.h"
-#include "embed/file_bytes.h"
 #include "embed/json_file.h"
-#include "embed/module_entries.h"
-#include "files/module.h"
 #include "storage/checksum.h"
 
 namespace skerry::embed {
 namespace {
 
 constexpr size_t kCacheBytes = size_t{16} << 20;
-/// An ONNX file cannot be larger.
-constexpr size_t kMostWeightBytes = size_t{2} << 30;
 /// Short texts run together, so that the weights are read once for all. Beyond this that gains nothing.
 constexpr size_t kGroupTokens = 256;
-
-/// Calls the module, and names the file in its failures.
-auto call_onnx(const std::string& path, const auto& action) {
-  files::Mailbox mailbox;
-  try {
-    return mailbox.call_and_throw([&] { return action(mailbox); });
-  } catch (const Error& error) {
-    fail(error.code(), "{}: {}", path, error.what());
-  }
-}
 
 /// Appends the direction of the sum of some rows. False if it has none.
 bool append_direction(const float* rows, size_t count, size_t dimensions, std::vector<float>& out) {
@@ -65,24 +50,17 @@ std::shared_ptr<Model> Model::open(const ModelFiles& files) {
 }
 
 Model::Model(const ModelFiles& files, const JsonFile& tokenizer_file)
-    : weights_path_(files.path_of(files.weights)),
-      precision_(files.precision),
+    : precision_(files.precision),
       recipe_(files),
       tokenizer_(tokenizer_file, recipe_.lowers_case),
+      weights_(files),
       cache_(kCacheBytes) {
   if (most_tokens() <= tokenizer_.frame_size())
     fail(ErrorCode::InputFile, "{}: a limit of {} tokens leaves no room for text", files.folder,
          most_tokens());
-  const auto& onnx = files::module_entry<OnnxEntry>("onnx");
-  const FileBytes weights(weights_path_, kMostWeightBytes);
-  if (weights.view().starts_with("version https://git-lfs"))
-    fail(ErrorCode::InputFile, "{} is only a pointer to the weights: run git lfs pull", weights_path_);
-  network_ =
-      call_onnx(weights_path_, [&](files::Mailbox& mailbox) { return onnx.open(mailbox, weights.view()); });
-
-  const uint64_t parts[] = {
-      storage::checksum(weights.view()), tokenizer_file.checksum(), precision_ == Precision::Int8,
-      recipe_.pooling == Pooling::Mean,  recipe_.most_tokens,       recipe_.lowers_case};
+  const uint64_t parts[] = {weights_.checksum(),           tokenizer_file.checksum(),
+                            precision_ == Precision::Int8, recipe_.pooling == Pooling::Mean,
+                            recipe_.most_tokens,           recipe_.lowers_case};
   fingerprint_ = storage::checksum({reinterpret_cast<const char*>(parts), sizeof parts});
 
   // A first run shows that the parts fit together.
@@ -90,26 +68,23 @@ Model::Model(const ModelFiles& files, const JsonFile& tokenizer_file)
   const Tokens* const group[] = {&sample};
   dimensions_ = compute(group).size();
   if (dimensions_ > kMostDimensions)
-    fail(ErrorCode::Unsupported, "{} gives {} dimensions, and the most is {}", weights_path_, dimensions_,
+    fail(ErrorCode::Unsupported, "{} gives {} dimensions, and the most is {}", weights_.path(), dimensions_,
          kMostDimensions);
 }
-
-Model::~Model() = default;
 
 std::vector<float> Model::compute(Group group) const {
   std::vector<int64_t> tokens;
   for (const Tokens* text : group) tokens.insert(tokens.end(), text->begin(), text->end());
   // Only a tokenizer that adds no tokens of its own can give none.
   if (tokens.empty()) return std::vector<float>(group.size() * dimensions_);
-  const Activations result = call_onnx(
-      weights_path_, [&](files::Mailbox& mailbox) { return network_->run(mailbox, tokens, group.size()); });
+  const Activations result = weights_.run(tokens, group.size());
   if (dimensions_ != 0 && result.dimensions != dimensions_)
-    fail(ErrorCode::InputFile, "{} gives vectors of varying dimension", weights_path_);
+    fail(ErrorCode::InputFile, "{} gives vectors of varying dimension", weights_.path());
   std::vector<float> vectors;
   for (size_t text = 0; text < group.size(); ++text) {
     if (!append_direction(&result.values[text * result.rows * result.dimensions],
                           recipe_.pooling == Pooling::Mean ? result.rows : 1, result.dimensions, vectors))
-      fail(ErrorCode::InputFile, "{} gives a vector that is zero or not finite", weights_path_);
+      fail(ErrorCode::InputFile, "{} gives a vector that is zero or not finite", weights_.path());
   }
   return vectors;
 }

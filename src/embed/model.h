@@ -6,10 +6,9 @@
 #include "embed/recipe.h"
 #include "embed/tokenizer.h"
 #include "embed/vector_cache.h"
+#include "embed/weights.h"
 
 namespace skerry::embed {
-
-class Network;
 
 /// Turns texts into vectors of length 1. A text's vector does not depend on those that come with it.
 /// Thread-safe.
@@ -18,7 +17,6 @@ class Model {
   /// The connections of a process share a model for as long as its files stay the same.
   static std::shared_ptr<Model> open(const ModelFiles& files);
   Model(const ModelFiles& files, const JsonFile& tokenizer_file);
-  ~Model();
 
   size_t dimensions() const { return dimensions_; }
   size_t most_tokens() const { return recipe_.most_tokens; }
@@ -40,11 +38,10 @@ class Model {
   std::vector<Group> split_into_groups(std::vector<const Tokens*>& texts, size_t threads);
   bool is_unmoved_by_neighbours() const;
 
-  std::string weights_path_;
   Precision precision_;
   Recipe recipe_;
   Tokenizer tokenizer_;
-  std::unique_ptr<Network> network_;
+  Weights weights_;
   size_t dimensions_ = 0;
   uint64_t fingerprint_ = 0;
   VectorCache cache_;

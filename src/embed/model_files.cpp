@@ -68,13 +68,14 @@ bool ModelName::suits_hub() const {
          is_hub_word(whole.substr(slash + 1));
 }
 
+std::string ModelFiles::stamp_of(std::string_view file) const {
+  const io::PathStatus status = io::status_of(path_of(file));
+  return status.identity + ':' + std::to_string(status.size) + ':' + std::to_string(status.changed_ns) + ' ';
+}
+
 std::string ModelFiles::stamp() const {
   std::string stamp(name_of(precision));
-  const auto add = [&](std::string_view file) {
-    const io::PathStatus status = io::status_of(path_of(file));
-    stamp +=
-        ' ' + status.identity + ':' + std::to_string(status.size) + ':' + std::to_string(status.changed_ns);
-  };
+  const auto add = [&](std::string_view file) { stamp += stamp_of(file); };
   add(weights);
   std::ranges::for_each(kRequiredFiles, add);
   std::ranges::for_each(kOptionalFiles, add);
@@ -95,7 +96,8 @@ ModelFiles files_in_folder(const ModelName& name) {
 
 std::optional<ModelFiles> find_in_caches(const ModelName& name) {
   for (const bool is_own : {true, false}) {
-    ModelFiles files{is_own ? download_folder(name) : hugging_face_snapshot(name.place), {}, name.precision};
+    ModelFiles files{
+        is_own ? download_folder(name) : hugging_face_snapshot(name.place), {}, name.precision, is_own};
     if (!files.folder.empty() && !complete(files)) return files;
   }
   return std::nullopt;

@@ -41,9 +41,11 @@ struct ModelFiles {
   std::string folder;
   std::string_view weights;
   Precision precision;
+  bool is_in_own_cache = false;
 
   std::string path_of(std::string_view file) const { return folder + '/' + std::string(file); }
-  /// Changes whenever one of the files does.
+  /// These change whenever that file does, and whenever any does.
+  std::string stamp_of(std::string_view file) const;
   std::string stamp() const;
 };
 

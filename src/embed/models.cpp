@@ -31,23 +31,30 @@ void download(const HubEntry& hub, const ModelName& name, const std::string& fol
 
 }  // namespace
 
+void Models::ask_authorizer() {
+  // The path is not known yet, as in an ATTACH of a parameter.
+  const auto& authorize = settings_.hooks.authorize;
+  is_authorized_ =
+      settings_.is_on(Switch::Files) && (!authorize || authorize({Action::Attach}) == Verdict::Allow);
+}
+
 Model& Models::named(std::string_view text, Author author, FunctionRef<void()> check) {
   const std::lock_guard lock(mutex_);
   auto known = by_name_.find(text);
   if (known == by_name_.end()) known = by_name_.emplace(text, load(ModelName(text), author, check)).first;
   // The switch may have been turned off since.
-  if (known->second.is_from_folder && !settings_.is_on(Switch::Files)) check_folder_allowed(ModelName(text));
+  if (known->second.is_from_folder) check_folder_allowed(text);
   return *known->second.model;
 }
 
 Models::Loaded Models::load(const ModelName& name, Author author, FunctionRef<void()> check) const {
   // SQL that may not read files must not learn which folders exist, either.
-  const bool may_look = author == Author::Program && settings_.is_on(Switch::Files);
+  const bool may_look = author == Author::Program && may_read_folders();
   if (name.suits_hub() && !(may_look && io::status_of(name.place).kind == io::PathStatus::Kind::Folder)) {
     const std::optional<ModelFiles> cached = find_in_caches(name);
     return {Model::open(cached ? *cached : fetch(name, author, check)), false};
   }
-  check_folder_allowed(name);
+  check_folder_allowed(name.place);
   if (author == Author::Schema) {
     fail(ErrorCode::Denied,
          "access to '{}' is prohibited: a view, trigger or table may use a model's folder only after the "
@@ -57,11 +64,11 @@ Models::Loaded Models::load(const ModelName& name, Author author, FunctionRef<vo
   return {Model::open(files_in_folder(name)), true};
 }
 
-void Models::check_folder_allowed(const ModelName& name) const {
-  if (!settings_.is_on(Switch::Files))
+void Models::check_folder_allowed(std::string_view place) const {
+  if (!may_read_folders())
     fail(ErrorCode::Denied,
          "access to '{}' is prohibited: SQL here reads no files, so a model must be a hub's owner/name",
-         name.place);
+         place);
 }
 
 ModelFiles Models::fetch(const ModelName& name, Author author, FunctionRef<void()> check) const {
@@ -85,7 +92,8 @@ ModelFiles Models::fetch(const ModelName& name, Author author, FunctionRef<void(
                                   : "downloads are not allowed here");
   }
   download(files::module_entry<HubEntry>("hub"), name, folder, check);
-  return files_in_folder(ModelName(folder + ':' + std::string(name_of(name.precision))));
+  if (std::optional<ModelFiles> files = find_in_caches(name)) return *std::move(files);
+  fail(ErrorCode::InputFile, "{} was removed during the download", folder);
 }
 
 }  // namespace skerry::embed

@@ -22,6 +22,8 @@ class Models {
  public:
   explicit Models(const catalog::Settings& settings) : settings_(settings) {}
 
+  /// Call while preparing a statement. As for other files, an authorizer that forbids ATTACH forbids folders.
+  void ask_authorizer();
   /// `check` may throw to stop a download.
   Model& named(std::string_view text, Author author, FunctionRef<void()> check);
 
@@ -32,10 +34,12 @@ class Models {
   };
 
   Loaded load(const ModelName& name, Author author, FunctionRef<void()> check) const;
-  void check_folder_allowed(const ModelName& name) const;
+  bool may_read_folders() const { return settings_.is_on(Switch::Files) && is_authorized_; }
+  void check_folder_allowed(std::string_view place) const;
   ModelFiles fetch(const ModelName& name, Author author, FunctionRef<void()> check) const;
 
   const catalog::Settings& settings_;
+  bool is_authorized_ = false;
   std::mutex mutex_;
   std::map<std::string, Loaded, std::less<>> by_name_;
 };

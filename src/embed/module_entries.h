@@ -30,9 +30,17 @@ class Network {
                           size_t texts) const noexcept = 0;
 };
 
+enum class GraphForm : bool {
+  Onnx,
+  /// As optimize() writes it. The bytes must outlive the network.
+  Optimized,
+};
+
 struct OnnxEntry {
   const char* build;
-  std::unique_ptr<Network> (*open)(files::Mailbox& mailbox, std::string_view graph) noexcept;
+  std::string (*runtime_version)();
+  std::unique_ptr<Network> (*open)(files::Mailbox& mailbox, std::string_view graph, GraphForm form) noexcept;
+  void (*optimize)(files::Mailbox& mailbox, std::string_view graph, const char* path) noexcept;
 };
 
 /// The files to fetch from one repository of the hub, by their paths in it.
