@@ -75,6 +75,11 @@ endif()
 add_python_tests(graphs networkx,scipy generated published)
 add_python_tests(mcp mcp protocol database notes)
 add_subdirectory(embed)
+if(TARGET skerry-embed-tests)
+  add_python_tests(mcp mcp model)
+  set_tests_properties(mcp.model PROPERTIES
+    FIXTURES_REQUIRED embedding-model ENVIRONMENT SKERRY_MODEL_CACHE=${SKERRY_MODEL_CACHE})
+endif()
 
 # A quick share of each stress check, and the planted faults that they must report.
 
