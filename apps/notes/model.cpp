@@ -1,6 +1,5 @@
 #include "model.h"
 
-#include <algorithm>
 #include <cstring>
 #include <mutex>
 
@@ -12,6 +11,7 @@ namespace {
 class SqlModel final : public Model {
  public:
   SqlModel(std::string name, const DownloadNotice& on_download) : name_(std::move(name)) {
+    connection_.execute("CREATE TABLE texts(text)");
     connection_.set(Switch::Files, true);
     if (on_download) {
       connection_.set_hooks({.may_download = [on_download](const std::string& model) {
@@ -30,28 +30,25 @@ class SqlModel final : public Model {
   size_t dimensions() const override { return dimensions_; }
 
   std::vector<float> embed(std::span<const std::string> texts) override {
-    constexpr size_t kMostTextsAtOnce = 512;
     const std::lock_guard lock(mutex_);
+    // From a table, embed() gets the texts in batches, which it spreads over its threads. It is never
+    // committed.
+    const Transaction scratch(connection_);
+    Statement insert = connection_.prepare("INSERT INTO texts VALUES (?)");
+    for (const std::string& text : texts) insert.run(text);
+
     std::vector<float> vectors(texts.size() * dimensions_);
-    for (size_t first = 0; first < texts.size(); first += kMostTextsAtOnce)
-      embed_some(texts.subspan(first, std::min(kMostTextsAtOnce, texts.size() - first)),
-                 &vectors[first * dimensions_]);
+    float* out = vectors.data();
+    Statement select = connection_.prepare("SELECT embed(?, text) FROM texts");
+    select.bind_all(name_);
+    while (const Batch batch = select.next_batch()) {
+      for (size_t row = 0; row < batch.size(); ++row, out += dimensions_)
+        std::memcpy(out, batch.column(0)[row].bytes().data(), dimensions_ * sizeof(float));
+    }
     return vectors;
   }
 
  private:
-  /// In one statement, so that embed() gets them as a batch and spreads them over its threads.
-  void embed_some(std::span<const std::string> texts, float* out) {
-    std::string sql = "SELECT embed(?, column1) FROM (VALUES (?)";
-    for (size_t i = 1; i < texts.size(); ++i) sql += ", (?)";
-    Statement select = connection_.prepare(sql + ')');
-    int parameter = 1;
-    select.bind(parameter, ValueView(name_));
-    for (const std::string& text : texts) select.bind(++parameter, ValueView(text));
-    for (; select.step(); out += dimensions_)
-      std::memcpy(out, select.column(0).bytes().data(), dimensions_ * sizeof(float));
-  }
-
   std::string name_;
   std::mutex mutex_;
   Connection connection_ = Database(":memory:").connect();

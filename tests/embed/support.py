@@ -22,8 +22,10 @@ def literal(text):
     return f"CAST(x'{data.hex()}' AS TEXT)"
 
 
-def table_of(texts):
-    return "(VALUES " + ", ".join(f"({literal(text)})" for text in texts) + ")"
+def select_over(texts, result):
+    """From a table, since a list of VALUES reaches a function one row at a time."""
+    rows = ", ".join(f"({literal(text)})" for text in texts)
+    return f"CREATE TABLE texts(text); INSERT INTO texts VALUES {rows}; SELECT {result} FROM texts"
 
 
 class Case(unittest.TestCase):

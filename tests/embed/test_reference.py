@@ -6,7 +6,7 @@ import random
 
 import numpy
 import onnxruntime
-from support import CACHE, FLOAT32, INT8, MODEL, NAME, Case, literal, table_of, tokenizer_with
+from support import CACHE, FLOAT32, INT8, MODEL, NAME, Case, literal, select_over, tokenizer_with
 from tokenizers import Tokenizer, Truncation
 
 AWKWARD = [
@@ -57,7 +57,7 @@ def reference_vectors(weights, texts, pool=lambda states: states.mean(0), limit=
 
 class Tokens(Case):
     def tokens(self, folder, texts):
-        sql = f"SELECT embed_tokens('{folder}:int8', column1) FROM {table_of(texts)}"
+        sql = select_over(texts, f"embed_tokens('{folder}:int8', text)")
         return [json.loads(line) for line in self.lines(sql)]
 
     def assert_agrees(self, folder, texts):
@@ -120,7 +120,7 @@ class Tokens(Case):
 
 class Vectors(Case):
     def vectors(self, model, texts, before=""):
-        lines = self.lines(f"{before} SELECT hex(embed('{model}', column1)) FROM {table_of(texts)}")
+        lines = self.lines(before + select_over(texts, f"hex(embed('{model}', text))"))
         return numpy.array([numpy.frombuffer(bytes.fromhex(line), "<f4") for line in lines])
 
     def test_float32(self):
