@@ -42,6 +42,21 @@ std::optional<Wikilink> find_wikilink(std::string_view text, size_t from) {
   return std::nullopt;
 }
 
+std::unordered_map<std::string, std::string> defined_files(std::string_view markdown) {
+  std::unordered_map<std::string, std::string> files;
+  if (markdown.find("]: ") == std::string_view::npos) return files;
+  for (const std::string_view line : split(markdown, "\n")) {
+    const size_t end = line.starts_with('[') ? line.find("]: ") : std::string_view::npos;
+    if (end == std::string_view::npos) continue;
+    std::string_view address = trim(line.substr(end + 3));
+    address = address.starts_with('<') ? address.substr(1, address.find('>') - 1)
+                                       : address.substr(0, address.find(' '));
+    if (std::string file = file_of_address(address); !file.empty())
+      files.emplace(folded(line.substr(1, end - 1)), std::move(file));
+  }
+  return files;
+}
+
 std::string file_of_address(std::string_view address) {
   if (has_scheme(address) || address.starts_with("//")) return {};
   address = address.substr(0, address.find('#'));

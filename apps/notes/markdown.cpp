@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "notes/link_syntax.h"
+#include "notes/names.h"
 #include "notes/text.h"
 #include "shell/unicode.h"
 
@@ -74,6 +75,7 @@ class MarkdownReader {
     blank_out(source, kMark, "   ");
     blank_out(source, "\n[^", "\n^^");  // A footnote of one word would pass for a link's address.
     limit_nesting(source);
+    definitions_ = defined_files(source);
     const std::string masked = mask_wikilinks(source);
     const std::unique_ptr<cmark_node, decltype(&cmark_node_free)> document(
         cmark_parse_document(masked.data(), masked.size(), CMARK_OPT_DEFAULT), cmark_node_free);
@@ -199,7 +201,7 @@ class MarkdownReader {
       next_wikilink_ = number + 1;
       const Wikilink& link = wikilinks_[number];
       line_.text += context == Context::Code ? link.source : link.shown;
-      if (context != Context::Code) add_link(WrittenLink::Kind::Wiki, std::string(link.target));
+      if (context != Context::Code) add_wikilink(link.target);
     }
   }
 
@@ -213,6 +215,16 @@ class MarkdownReader {
     }
   }
 
+  void add_wikilink(std::string_view target) {
+    // A definition is written once, so a name that it only repeats outlasts it when a note is moved.
+    const auto defined = definitions_.empty() ? definitions_.end() : definitions_.find(folded(target));
+    if (defined != definitions_.end() && Name(defined->second).key != Name(target).key) {
+      add_link(WrittenLink::Kind::Markdown, defined->second);
+    } else {
+      add_link(WrittenLink::Kind::Wiki, std::string(target));
+    }
+  }
+
   void add_link(WrittenLink::Kind kind, std::string target) {
     if (!target.empty() && target.find(kMark) == std::string::npos)
       note_.links.push_back({kind, std::move(target), line_.number});
@@ -221,6 +233,7 @@ class MarkdownReader {
   uint32_t first_line_;
   Note& note_;
   std::vector<Wikilink> wikilinks_;
+  std::unordered_map<std::string, std::string> definitions_;
   size_t next_wikilink_ = 0;
   PlainLine line_{};
   std::vector<PlainLine> lines_;

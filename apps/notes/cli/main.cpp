@@ -109,7 +109,7 @@ int run(int argc, char** argv) {
   shell::prepare_process();
   Arguments arguments;
   CLI::App app(
-      "Searches a folder of Markdown notes by words, meaning and links. The index is in FOLDER/.skerry, and\n"
+      "Searches a folder of Markdown notes by words, meaning and links. The index is in FOLDER/.skerry, and "
       "can be deleted at any time.",
       "skerry notes");
   app.require_subcommand(0, 1);
