@@ -74,7 +74,7 @@ void check_note_path(std::string_view path) {
     throw NotesError(fmt::format("\"{}\" cannot be a note's path: {}", path, reason));
   };
   if (path.starts_with('/')) refuse("it must be relative to the folder");
-  if (path.find('\0') != std::string_view::npos) refuse("it holds a zero byte");
+  if (path.find('\0') != std::string_view::npos) throw NotesError("a note's path cannot hold a zero byte");
   for (const std::string_view part : split(path, "/")) {
     if (part == "..") refuse("\"..\" could lead out of the folder");
     if (part.empty()) refuse("a part of it is empty");

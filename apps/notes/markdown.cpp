@@ -17,6 +17,8 @@ namespace {
 // CommonMark has no wikilinks, and would read emphasis or references into them. So each is replaced by its
 // number between two of these, a code point that Unicode keeps for such uses.
 constexpr std::string_view kMark = "\xEF\xB7\x90";
+/// As in "See also".
+constexpr size_t kMostLabelLetters = 12;
 
 void blank_out(std::string& text, std::string_view unwanted, std::string_view replacement) {
   for (size_t place = text.find(unwanted); place != std::string::npos; place = text.find(unwanted, place + 1))
@@ -66,6 +68,10 @@ std::string without_html_tags(std::string_view html) {
   return text;
 }
 
+bool is_file_link(cmark_node* node) {
+  return cmark_node_get_type(node) == CMARK_NODE_LINK && !file_of_address(cmark_node_get_url(node)).empty();
+}
+
 class MarkdownReader {
  public:
   MarkdownReader(uint32_t first_line, Note& note) : first_line_(first_line), note_(note) {}
@@ -90,7 +96,7 @@ class MarkdownReader {
   }
 
  private:
-  enum class Context : uint8_t { Prose, Html, Code };
+  enum class Context : uint8_t { Prose, Label, Html, Code };
 
   std::string mask_wikilinks(std::string_view source) {
     std::string masked;
@@ -127,7 +133,8 @@ class MarkdownReader {
         add_lines(without_html_tags(cmark_node_get_literal(node)), Context::Html);
         break;
       case CMARK_NODE_TEXT:
-        add_text(cmark_node_get_literal(node), Context::Prose);
+        add_text(cmark_node_get_literal(node),
+                 is_file_link(cmark_node_parent(node)) ? Context::Label : Context::Prose);
         break;
       case CMARK_NODE_CODE:
         add_text(cmark_node_get_literal(node), Context::Code);
@@ -159,11 +166,13 @@ class MarkdownReader {
       const auto padding =
           std::ranges::unique(line_.text, [](char left, char right) { return left == ' ' && right == ' '; });
       line_.text.erase(padding.begin(), padding.end());
-      lines_.push_back(
-          {line_.number, line_.heading_level, line_.starts_block, std::string(trim(line_.text))});
+      lines_.push_back({line_.number, line_.heading_level, line_.starts_block, std::string(trim(line_.text)),
+                        has_links_ && prose_letters_ <= kMostLabelLetters});
       line_.starts_block = false;
     }
     line_.text.clear();
+    has_links_ = false;
+    prose_letters_ = 0;
   }
 
   void break_line() {
@@ -190,6 +199,8 @@ class MarkdownReader {
       const size_t known = line_.text.size();
       line_.text += text.substr(0, start);
       if (context == Context::Prose) add_tags(known);
+      if (context != Context::Label)
+        prose_letters_ += std::ranges::count_if(text.substr(0, start), is_word_byte);
       if (start == std::string_view::npos) return;
 
       text.remove_prefix(start + kMark.size());
@@ -226,8 +237,9 @@ class MarkdownReader {
   }
 
   void add_link(WrittenLink::Kind kind, std::string target) {
-    if (!target.empty() && target.find(kMark) == std::string::npos)
-      note_.links.push_back({kind, std::move(target), line_.number});
+    if (target.empty() || target.find(kMark) != std::string::npos) return;
+    note_.links.push_back({kind, std::move(target), line_.number});
+    has_links_ = true;
   }
 
   uint32_t first_line_;
@@ -236,6 +248,8 @@ class MarkdownReader {
   std::unordered_map<std::string, std::string> definitions_;
   size_t next_wikilink_ = 0;
   PlainLine line_{};
+  bool has_links_ = false;
+  size_t prose_letters_ = 0;
   std::vector<PlainLine> lines_;
 };
 

@@ -16,6 +16,8 @@ struct PlainLine {
   uint8_t heading_level;
   bool starts_block;
   std::string text;
+  /// It has links to other files, and no more than a word or two besides.
+  bool lists_links = false;
 };
 
 /// Adds the links and tags to `note`, and returns the lines that have text. `markdown` is UTF-8.

@@ -44,7 +44,7 @@ class PassageCutter {
  public:
   PassageCutter(std::string_view text, size_t body_offset, uint32_t body_line)
       : text_(text), line_offset_(body_offset), line_(body_line) {
-    passages_.push_back({{}, {}, body_line, static_cast<uint32_t>(body_offset), 0});
+    add_passage(body_offset);
   }
 
   std::vector<Passage> cut(const std::vector<PlainLine>& lines) {
@@ -78,10 +78,9 @@ class PassageCutter {
   }
 
   void add_heading(const PlainLine& line) {
-    Passage& passage = passages_.back();
     // A heading with nothing under it would otherwise be lost to the next.
     if (opening_level_ >= line.heading_level) {
-      passage.text = line.text;
+      add_text(line);
       return;
     }
     opening_level_ = line.heading_level;
@@ -94,10 +93,19 @@ class PassageCutter {
       const bool fits = text.size() + rest.size() <= kMostPassageBytes + kLeastSectionBytes;
       const std::string_view part = fits ? rest : beginning_of(rest, kUsualPassageBytes);
       append(text, "\n", part);
+      if (!line.lists_links) add_prose(line, part);
       rest.remove_prefix(part.size());
       if (!rest.empty())
         begin_passage(line, 1 - static_cast<double>(rest.size()) / static_cast<double>(line.text.size()));
     }
+  }
+
+  void add_prose(const PlainLine& line, std::string_view part) {
+    Passage& passage = passages_.back();
+    const bool is_lead =
+        passage.prose.empty() || (passage.lead_bytes == passage.prose.size() && !line.starts_block);
+    append(passage.prose, "\n", part);
+    if (is_lead) passage.lead_bytes = passage.prose.size();
   }
 
   /// `share` of the line belongs to earlier passages. Its markup is taken to be evenly spread.
@@ -111,9 +119,13 @@ class PassageCutter {
     while (offset < text_.size() && (text_[offset] & 0xC0) == 0x80) ++offset;
     offset = std::max<size_t>(offset, passages_.back().offset);
     end_passage(offset);
-    passages_.push_back({{}, {}, line_, static_cast<uint32_t>(offset), 0});
+    add_passage(offset);
     opening_level_ = 0;
     name_sections();
+  }
+
+  void add_passage(size_t offset) {
+    passages_.push_back({.headings{}, .text{}, .first_line = line_, .offset = static_cast<uint32_t>(offset)});
   }
 
   void end_passage(size_t offset) {
@@ -187,8 +199,6 @@ Note parse_note(std::string_view path, std::string_view bytes) {
   }
   return note;
 }
-
-std::string SearchedText::joined() const { return body.empty() ? head : head + '\n' + body; }
 
 SearchedText searched_text(const Note& note, size_t passage) {
   SearchedText text{note.title, note.passages[passage].text};

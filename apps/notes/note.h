@@ -26,6 +26,9 @@ struct Passage {
   std::string headings;
   /// Without markup.
   std::string text;
+  /// The same without the lines that only list links to other notes, and how much of it is its first block.
+  std::string prose{};
+  size_t lead_bytes = 0;
   /// Where it lies in the file. Lines count from 1.
   uint32_t first_line = 1;
   uint32_t offset = 0;
@@ -69,9 +72,6 @@ struct SearchedText {
   /// The note's title and aliases, and the passage's headings.
   std::string head;
   std::string body;
-
-  /// What the model is given.
-  std::string joined() const;
 };
 SearchedText searched_text(const Note& note, size_t passage);
 

@@ -1,6 +1,7 @@
 #include "notes/vector_update.h"
 
 #include "notes/note_file.h"
+#include "notes/passage_vectors.h"
 #include "notes/text.h"
 
 namespace skerry::notes {
@@ -39,7 +40,7 @@ class VectorUpdate {
     return count;
   }
 
-  const std::vector<std::string>& texts() const { return texts_; }
+  const std::vector<ModelTexts>& texts() const { return texts_; }
 
   /// `vectors` are those of texts().
   void write(const std::vector<float>& vectors) {
@@ -70,8 +71,8 @@ class VectorUpdate {
     const Note note = file->parse();
     const size_t earlier = texts_.size();
     for (size_t passage = 0; passage < note.passages.size(); ++passage) {
-      std::string text = searched_text(note, passage).joined();
-      const auto digest = static_cast<int64_t>(hash_of(text));
+      ModelTexts text = model_texts(note, passage);
+      const auto digest = static_cast<int64_t>(hash_of(text.front()) + text.size() * hash_of(text.back()));
       waiting.passages.emplace_back(
           digest, store_.value("SELECT vector FROM spare_vectors WHERE digest = ?", digest));
       if (waiting.passages.back().second.view().is_null()) texts_.push_back(std::move(text));
@@ -90,7 +91,7 @@ class VectorUpdate {
   uint64_t allowance_;
   NoteId last_id_ = 0;
   std::vector<WaitingNote> notes_;
-  std::vector<std::string> texts_;
+  std::vector<ModelTexts> texts_;
 };
 
 }  // namespace
@@ -110,7 +111,7 @@ void update_vectors(const Folder& folder, Store& store, const std::function<Mode
     if (count == 0) break;
     done += count;
     const std::vector<float> vectors =
-        update.texts().empty() ? std::vector<float>() : model().embed(update.texts());
+        update.texts().empty() ? std::vector<float>() : embed_passages(model(), update.texts());
     Transaction transaction(store.connection(), Transaction::Mode::Immediate);
     if (store.setting("fingerprint") != fingerprint ||
         (!vectors.empty() && model().fingerprint() != fingerprint))

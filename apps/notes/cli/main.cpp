@@ -110,7 +110,7 @@ int run(int argc, char** argv) {
   Arguments arguments;
   CLI::App app(
       "Searches a folder of Markdown notes by words, meaning and links. The index is in FOLDER/.skerry, and "
-      "can be deleted at any time.",
+      "is made again if it is deleted.",
       "skerry notes");
   app.require_subcommand(0, 1);
   int (Commands::*chosen)() = nullptr;
