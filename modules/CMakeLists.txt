@@ -1,5 +1,5 @@
 # Each folder here is a module: a shared library in lib/skerry that is loaded on first use. Its CMakeLists.txt
-# looks for its library, and calls add_module() or leave_out_module(). See src/files/module.h.
+# looks for its library, and calls add_module(), add_bare_module() or leave_out_module(). See src/files/module.h.
 
 add_custom_target(skerry-modules)
 add_dependencies(skerry-shell skerry-modules)

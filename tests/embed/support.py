@@ -41,6 +41,7 @@ class Case(unittest.TestCase):
             env=self.environment,
             capture_output=True,
             text=True,
+            timeout=60,
         )
 
     def lines(self, sql, **options):

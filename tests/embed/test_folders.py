@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from support import FLOAT32, INT8, MODEL, SHELL, Case, tokenizer_with
+from tiny_graph import TABLE, tiny_graph
 
 SMALL = f"{MODEL}:int8"
 
@@ -87,6 +88,19 @@ class Folders(Case):
             ({"sentence_bert_config.json": {"max_seq_length": 9000}}, 512),
         ]:
             self.assertEqual(self.describe(f"{self.variant(changes)}:int8")["max_tokens"], limit)
+
+    def test_other_graphs(self):
+        def select(**options):
+            folder = self.variant({FLOAT32: tiny_graph(**options), "onnx/table": TABLE})
+            return f"SELECT vec_to_json(embed('{folder}', 'a'))"
+
+        self.assertEqual(self.lines(select()), ["[0.6,0.8]"])
+        self.assert_fails(select(takes=b"pixel_values"), "it takes pixel_values")
+        self.assert_fails(select(gives=b"logits"), "it gives logits")
+        self.assert_fails(select(table=bytes(len(TABLE))), "zero or not finite")
+        (self.folder / "table").write_bytes(TABLE)
+        for path in (b"table", bytes(self.folder / "table")):
+            self.assert_fails(select(table_file=path), "not a whole ONNX model in one file")
 
     def test_faults_are_named(self):
         word_piece = tokenizer_with()["model"]
