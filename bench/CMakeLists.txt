@@ -16,7 +16,7 @@ target_include_directories(skerry-bench-core
   PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(skerry-bench-core
   PRIVATE skerry SQLite3::SQLite3 fmt::fmt-header-only nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-target_link_libraries(skerry-bench-core PRIVATE skerry-shell-text skerry_xxhash yaml-cpp::yaml-cpp)
+target_link_libraries(skerry-bench-core PUBLIC skerry-notes PRIVATE skerry-shell-text skerry_xxhash yaml-cpp::yaml-cpp)
 
 set_source_files_properties(drivers/sqlite.cpp PROPERTIES
   COMPILE_DEFINITIONS SKERRY_SQLITE3_LIBRARY="$<TARGET_SONAME_FILE:skerry-sqlite3>")

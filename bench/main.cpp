@@ -12,6 +12,7 @@
 #include "publish/command.h"
 #include "publish/compare.h"
 #include "report/build.h"
+#include "scale/suite.h"
 #include "search/suites.h"
 #include "suites/features.h"
 #include "suites/oltp.h"
@@ -69,7 +70,7 @@ void declare_run(CLI::App& run, RunArguments& arguments) {
       ->transform(CLI::AsNumberWithUnit(std::map<std::string, int64_t>{{"k", 1'000}, {"m", 1'000'000}}))
       ->check(CLI::Range(10, 100'000'000));
   run.add_option("--dataset", arguments.data.name,
-                 "For `ann`, `text`, `graph` or `analytics`: a standard set's name, or a path");
+                 "For `ann`, `text`, `graph`, `scale` or `analytics`: a standard set's name, or a path");
   run.add_option("--metric", arguments.data.metric, "The distance for --dataset, if not its own or l2")
       ->check(CLI::IsMember({"l2", "cosine", "dot"}))
       ->needs("--dataset");
@@ -191,9 +192,10 @@ std::string command_line(std::span<char*> arguments) {
 /// The built-in suites that are named, or all for no names, and then the workload files.
 std::vector<Suite> find_suites(const std::vector<std::string>& names, std::span<const Engine> engines,
                                const search::DataChoice& data = {}) {
-  constexpr std::string_view kWithDatasets[] = {"ann", "text", "graph", "analytics"};
+  constexpr std::string_view kWithDatasets[] = {"ann", "text", "graph", "scale", "analytics"};
   if (!data.name.empty() && (names.size() != 1 || std::ranges::count(kWithDatasets, names[0]) == 0))
-    throw std::invalid_argument("--dataset goes with one suite, which is ann, text, graph or analytics");
+    throw std::invalid_argument(
+        "--dataset goes with one suite, which is ann, text, graph, scale or analytics");
   std::vector<Suite> suites = {oltp_suite(),
                                features_suite(),
                                analytics::files_suite(),
@@ -201,6 +203,7 @@ std::vector<Suite> find_suites(const std::vector<std::string>& names, std::span<
                                search::ann_suite(data),
                                search::text_suite(data),
                                graph::graph_suite(data.name),
+                               scale::scale_suite(data.name),
                                production_suite()};
   std::string choices;
   for (const Suite& suite : suites) choices += suite.name + ", ";

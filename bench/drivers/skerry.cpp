@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "harness/system.h"
+#include "scale/offer.h"
 #include "skerry/skerry.h"
 
 namespace skerry::bench {
@@ -143,7 +144,12 @@ Engine skerry_engine() {
   return {
       .name = "skerry",
       .version = std::string(version()),
-      .can = {.parquet = true, .vector_search = true, .text_search = true, .hybrid_search = true},
+      .can = {.parquet = true,
+              .vector_search = true,
+              .text_search = true,
+              .hybrid_search = true,
+              .note_search = true,
+              .note_program = true},
       .files = modules(),
       .scan_pattern = kSqliteScanPattern,
       // It checkpoints after about 4 MB of log.
@@ -155,6 +161,7 @@ Engine skerry_engine() {
       .open = [](const std::string& path) { return std::make_unique<SkerryDriver>(path); },
       .search = search::skerry_offer(),
       .graph = graph::skerry_offer(),
+      .notes = scale::skerry_offer(shell_path()),
   };
 }
 

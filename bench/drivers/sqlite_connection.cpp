@@ -45,4 +45,12 @@ std::string SqliteConnection::plan_of(const std::string& sql) const {
   return plan;
 }
 
+uint64_t SqliteConnection::used_bytes() const {
+  const SqliteHandle statement = prepare(
+      "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, "
+      "pragma_page_size");
+  sqlite3_step(statement.get());
+  return static_cast<uint64_t>(sqlite3_column_int64(statement.get(), 0));
+}
+
 }  // namespace skerry::bench

@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -25,6 +26,8 @@ class SqliteConnection {
   SqliteHandle prepare(const std::string& sql) const;
   /// A line for each step.
   std::string plan_of(const std::string& sql) const;
+  /// Of the main database, without its free pages.
+  uint64_t used_bytes() const;
 
  private:
   std::unique_ptr<sqlite3, SqliteRelease> database_;

@@ -10,6 +10,7 @@
 #include "drivers/sqlite_connection.h"
 #include "harness/fixture.h"
 #include "harness/system.h"
+#include "scale/offer.h"
 
 namespace skerry::bench::search {
 namespace {
@@ -57,14 +58,7 @@ class SqliteSearcher final : public Searcher {
     return (rows_.has_vectors() ? vector_table() : "") + (rows_.has_texts() ? text_index() : "");
   }
 
-  /// Without the pages that merging has freed.
-  uint64_t stored_bytes() override {
-    const SqliteHandle statement = own().prepare(
-        "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, "
-        "pragma_page_size");
-    sqlite3_step(statement.get());
-    return static_cast<uint64_t>(sqlite3_column_int64(statement.get(), 0));
-  }
+  uint64_t stored_bytes() override { return own().used_bytes(); }
 
   double insert(std::span<const int64_t> ids) override { return write(ids, inserts_); }
 
@@ -209,7 +203,8 @@ std::vector<Engine> find(const EngineChoices& /*choices*/) {
   const std::string packages = SKERRY_BENCH_DEPS "/peers/lib/python*/site-packages/";
   const std::string extension = first_match(packages + "sqlite_vec/vec0.so");
   Engine vectors = searching_engine("sqlite-vec", extension);
-  vectors.can = {.sql = false, .vector_search = true, .hybrid_search = true};
+  vectors.can = {.sql = false, .vector_search = true, .hybrid_search = true, .note_search = true};
+  vectors.notes = scale::sqlite_offer(extension);
   // Asking the extension would open a database, after which SQLite can no longer be configured.
   const std::string release = std::filesystem::path(first_match(packages + "sqlite_vec-*.dist-info")).stem();
   vectors.version = release.substr(release.find('-') + 1);

@@ -19,6 +19,9 @@ namespace skerry::bench {
 namespace graph {
 struct Offer;
 }
+namespace scale {
+struct Offer;
+}
 namespace search {
 struct Offer;
 }
@@ -261,6 +264,9 @@ struct Abilities {
   bool vector_search = false;
   bool text_search = false;
   bool hybrid_search = false;
+  /// It searches a folder of notes: in this process, and as a program.
+  bool note_search = false;
+  bool note_program = false;
 };
 
 struct Engine {
@@ -302,6 +308,8 @@ struct Engine {
   std::shared_ptr<const search::Offer> search = {};
   /// How it works on graphs, if it can; see graph/offer.h.
   std::shared_ptr<const graph::Offer> graph = {};
+  /// How it searches notes, if it can; see scale/offer.h.
+  std::shared_ptr<const scale::Offer> notes = {};
 };
 
 /// What the command line says about engines.

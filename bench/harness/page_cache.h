@@ -8,6 +8,8 @@ namespace skerry::bench {
 
 /// Files are cold if no more of them than this is cached.
 inline constexpr double kMostColdShare = 0.01;
+/// They are warm if this much is.
+inline constexpr double kLeastWarmShare = 0.9;
 
 /// Writes out the files under a folder and asks the system to forget them. It may not: see cached_share().
 void evict_files(const std::filesystem::path& folder);

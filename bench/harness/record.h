@@ -116,6 +116,12 @@ struct CurvePoint {
   /// What varies along it: rows, writers or counters.
   std::string axis;
   double x = 0;
+  /// If set, the curve shows this detail in place of the time or size, with a line for each engine and
+  /// series.
+  std::string detail = {};
+  std::string series = {};
+  /// What a chart must say of this point.
+  std::string remark = {};
 };
 
 /// What is measured, whatever the engine.
@@ -144,6 +150,8 @@ struct Variant {
   bool is_paced = false;
   /// Its peak memory and spill are printed beside its time.
   bool shows_memory = false;
+  /// For a scenario that has figures but no conditions, and so is not counted as passed.
+  bool only_measures = false;
 };
 
 /// An engine that passes one of these has failed.

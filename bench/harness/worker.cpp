@@ -23,7 +23,6 @@ namespace {
 constexpr int kInspectionIntervalMs = 50;
 /// How long a worker gets to close its database, which for a server may mean to tidy up in it.
 constexpr int kFarewellMs = 5000;
-constexpr double kLeastWarmShare = 0.9;
 constexpr int kStopSignals[] = {SIGINT, SIGTERM, SIGHUP};
 
 volatile std::sig_atomic_t is_interrupted = 0;

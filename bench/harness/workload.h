@@ -118,6 +118,8 @@ struct Workload {
     Parquet,
     FileTool,
     Graph,
+    NoteSearch,
+    NoteProgram,
     VectorSearch,
     TextSearch,
     HybridSearch

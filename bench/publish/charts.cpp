@@ -17,7 +17,13 @@ struct Draft {
   std::vector<size_t> runs = {};
   /// The points that an engine did not deliver.
   std::vector<std::string> gaps = {};
+  std::vector<std::string> remarks = {};
 };
+
+void add_remark(Draft& draft, const Entry::Place& place) {
+  if (place.remark.empty()) return;
+  add_once(draft.remarks, "At " + count_text(place.x) + " " + place.axis + ": " + place.remark + ".");
+}
 
 /// Recall costs by how few neighbours it misses, so its knee is that of time against 1 / (1 - recall).
 void mark_knee(Plot::Series& series, Plot::Kind kind) {
@@ -35,7 +41,7 @@ void mark_knee(Plot::Series& series, Plot::Kind kind) {
 void add_series(Draft& draft, Plot::Series series, bool is_unconstrained) {
   if (series.marks.empty()) return;
   if (is_unconstrained) series.engine += " (unconstrained)";
-  mark_knee(series, draft.plot.kind);
+  if (draft.plot.kind != Plot::Kind::Share) mark_knee(series, draft.plot.kind);
   draft.plot.series.push_back(std::move(series));
 }
 
@@ -55,6 +61,9 @@ Draft draft_curve(const Report& report, const WorkloadReport& workload, const Cu
       if (entry == nullptr) continue;
       draft.runs.push_back(entry->run);
       is_unconstrained |= entry->is_unconstrained();
+      for (const Entry::Place& place : entry->places) {
+        if (place.curve == curve.name) add_remark(draft, place);
+      }
       if (!entry->cost) {
         const std::string place = entry->is_fault() ? " at " + count_text(x) : "";
         add_once(draft.gaps, series.engine + " " + std::string(name_of(entry->status)) + place);
@@ -94,8 +103,69 @@ Draft draft_sweep(const Report& report, const WorkloadReport& workload, const Co
   return draft;
 }
 
-std::vector<Draft> draft_all(const Report& report, const WorkloadReport& workload) {
+/// The points of one chart of details, by the name of their line and by x.
+struct DetailChart {
+  Draft draft;
+  std::vector<std::string> names = {};
+  std::map<std::string, std::map<double, double>> lines = {};
+
+  void add(const Entry& entry, const Entry::Place& place) {
+    const std::string name = join({entry.engine, place.series}, " ");
+    draft.runs.push_back(entry.run);
+    add_remark(draft, place);
+    const auto detail = std::ranges::find(entry.details, place.detail, &Detail::name);
+    if (detail == entry.details.end()) {
+      add_once(draft.gaps, name + " " + std::string(name_of(entry.status)));
+    } else if (draft.plot.kind == Plot::Kind::Share || detail->value > 0) {
+      add_once(names, name);
+      lines[name][place.x] = detail->value;
+    }
+  }
+
+  /// It has no series unless there are two values of x.
+  Draft finish() {
+    std::set<double> xs;
+    for (size_t i = 0; i < names.size(); ++i) {
+      Plot::Series series{names[i], i % kEngineColours};
+      for (const auto& [x, y] : lines[names[i]]) {
+        series.marks.push_back({{x, y}});
+        xs.insert(x);
+      }
+      add_series(draft, std::move(series), false);
+    }
+    draft.plot.xs.assign(xs.begin(), xs.end());
+    if (xs.size() < 2) draft.plot.series.clear();
+    return draft;
+  }
+};
+
+/// A detail's name ends in its unit.
+Plot detail_plot(const std::string& title, const Entry::Place& place) {
+  const bool is_share = place.detail.ends_with("_share");
+  const Plot::Kind kind = is_share                           ? Plot::Kind::Share
+                          : place.detail.ends_with("_bytes") ? Plot::Kind::Size
+                                                             : Plot::Kind::Time;
+  return {kind, title, place.axis, {}, {}, is_share ? "From 0 to 1." : "Lower is better."};
+}
+
+std::vector<Draft> draft_details(const WorkloadReport& workload) {
+  std::map<std::string, DetailChart> charts;
+  for (const Contest& contest : workload.contests) {
+    for (const Entry& entry : contest.entries) {
+      for (const Entry::Place& place : entry.places) {
+        if (place.detail.empty()) continue;
+        const std::string title = workload.name + " " + place.curve + ", by " + place.axis;
+        charts.try_emplace(title, DetailChart{{detail_plot(title, place)}}).first->second.add(entry, place);
+      }
+    }
+  }
   std::vector<Draft> drafts;
+  for (auto& chart : charts) drafts.push_back(chart.second.finish());
+  return drafts;
+}
+
+std::vector<Draft> draft_all(const Report& report, const WorkloadReport& workload) {
+  std::vector<Draft> drafts = draft_details(workload);
   for (const Curve& curve : workload.curves) drafts.push_back(draft_curve(report, workload, curve));
   const Contest* last = nullptr;
   for (const Contest& contest : workload.contests) {
@@ -130,6 +200,7 @@ Charts draw_charts(const Report& report) {
         for (int copy = 2; !names.insert(chart.name).second; ++copy)
           chart.name = stem + "-" + std::to_string(copy);
         chart.caption = report.caption(draft.runs);
+        chart.caption.insert(chart.caption.begin(), draft.remarks.begin(), draft.remarks.end());
         if (!draft.gaps.empty())
           chart.caption.insert(chart.caption.begin(), "No figure: " + join(draft.gaps) + ".");
         charts.curves[{suite.name, workload.name}].push_back(std::move(chart));

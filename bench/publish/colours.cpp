@@ -6,8 +6,6 @@
 namespace skerry::bench::publish {
 namespace {
 
-constexpr size_t kEngineColours = 8;
-
 /// The engines' colours follow Okabe and Ito's palette for colour-blind readers. Wins and losses are blue and
 /// vermilion for the same reason.
 constexpr Colour kColours[] = {

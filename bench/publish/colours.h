@@ -6,6 +6,8 @@
 
 namespace skerry::bench::publish {
 
+inline constexpr size_t kEngineColours = 8;
+
 /// Its name is a CSS class that sets `color`.
 struct Colour {
   const char* name;

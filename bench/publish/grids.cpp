@@ -23,6 +23,7 @@ Cell entry_cell(const Entry* entry) {
             entry->cache.empty() || entry->cache == "warm" ? "" : entry->cache + " cache",
             entry->recall ? fmt::format("recall {:.4g}", *entry->recall) : "",
             entry->modularity ? fmt::format("modularity {:.5f}", *entry->modularity) : ""});
+  if (entry->only_measures) return {"measured", terms};
   if (entry->metric == Metric::Scenario) {
     return {entry->passed ? "pass" : "FAIL", terms, entry->passed ? Tone::Plain : Tone::Bad};
   }

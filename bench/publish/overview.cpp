@@ -60,7 +60,8 @@ Tiles score_tiles(const Report& report) {
     for (const Entry& entry : contest.entries) {
       faults += entry.is_fault();
       if (entry.overhead && report.baseline == kSubject) ++verdicts[entry.overhead->verdict];
-      if (entry.engine != report.baseline || entry.metric != Metric::Scenario) continue;
+      if (entry.engine != report.baseline || entry.metric != Metric::Scenario || entry.only_measures)
+        continue;
       ++scenarios;
       passes += entry.passed;
     }

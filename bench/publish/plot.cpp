@@ -30,11 +30,13 @@ std::string round_time(double nanoseconds) {
 }
 
 std::string tick_label(Kind kind, double y) {
+  if (kind == Kind::Share) return fmt::format("{:.1f}", y);
   if (kind == Kind::Size) return count_text(y / kMegabyte) + " MB";
   return kind == Kind::Time ? round_time(y) : count_text(y);
 }
 
 std::string figure_label(Kind kind, double y) {
+  if (kind == Kind::Share) return fmt::format("{:.3f}", y);
   if (kind == Kind::Size) return size_text(y);
   return kind == Kind::Time ? time_text(y) : count_text(y) + " queries/s";
 }
@@ -44,6 +46,7 @@ std::string x_label(Kind kind, double x) {
 }
 
 std::string subtitle(const Plot& plot) {
+  if (!plot.subtitle.empty()) return plot.subtitle;
   bool has_band = false;
   for (const Plot::Series& series : plot.series) {
     for (const Plot::Mark& mark : series.marks) has_band |= mark.band.has_value();
@@ -81,8 +84,10 @@ Scale draw_y_axis(std::string& body, const Plot& plot, double top) {
     }
   }
   const double unit = plot.kind == Kind::Size ? kMegabyte : 1;
-  const std::vector<double> ticks = logarithmic_ticks(low / unit, high / unit);
-  const Scale scale{ticks.front() * unit, ticks.back() * unit, top + kPlotHeight, top};
+  const bool is_share = plot.kind == Kind::Share;
+  const std::vector<double> ticks =
+      is_share ? std::vector{0.0, 0.2, 0.4, 0.6, 0.8, 1.0} : logarithmic_ticks(low / unit, high / unit);
+  const Scale scale{ticks.front() * unit, ticks.back() * unit, top + kPlotHeight, top, !is_share};
   for (const double tick : ticks) {
     const double y = scale(tick * unit);
     body += svg_line({kLeft, y}, {kRight, y}, "grid");
@@ -117,7 +122,7 @@ Scale draw_x_axis(std::string& body, const Plot& plot, double top) {
 }
 
 void draw_guides(std::string& body, Kind kind, const Scale& y_scale) {
-  if (kind == Kind::Size) return;
+  if (kind == Kind::Size || kind == Kind::Share) return;
   for (const double time_ns : kGuidesNs) {
     const double value = kind == Kind::Rate ? 1e9 / time_ns : time_ns;
     if (value < y_scale.low || value > y_scale.high) continue;

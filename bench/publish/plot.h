@@ -11,8 +11,8 @@ namespace skerry::bench::publish {
 
 /// What a chart of curves shows, apart from how it is drawn.
 struct Plot {
-  /// Rate is queries per second against a linear recall. The others have two logarithmic axes.
-  enum class Kind : uint8_t { Time, Size, Rate };
+  /// Rate is queries per second against a linear recall. Share has a linear y. Other axes are logarithmic.
+  enum class Kind : uint8_t { Time, Size, Rate, Share };
 
   struct Mark {
     Point point;
@@ -34,6 +34,8 @@ struct Plot {
   std::vector<Series> series = {};
   /// Every x that was tried, in order, whether or not an engine got a figure there.
   std::vector<double> xs = {};
+  /// In place of the one for its kind.
+  std::string subtitle = {};
 };
 
 /// The chart has no name or caption yet.

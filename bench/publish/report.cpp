@@ -121,6 +121,7 @@ std::vector<Curve> gather_curves(const std::vector<Contest>& contests) {
     for (const Entry& entry : contests[i].entries) {
       if (entry.metric == Metric::Scenario) continue;
       for (const Entry::Place& place : entry.places) {
+        if (!place.detail.empty()) continue;
         auto curve = std::ranges::find_if(curves, [&](const Curve& one) {
           return one.name == place.curve && one.axis == place.axis && one.metric == entry.metric;
         });

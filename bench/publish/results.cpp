@@ -164,6 +164,7 @@ Target read_target(const Object& object) {
 void read_figures(Entry& entry, const Object& record) {
   if (entry.metric == Metric::Scenario) {
     entry.passed = record.flag("passed", false);
+    entry.only_measures = record.flag("only_measures", false);
   } else if (entry.metric == Metric::Size) {
     record.require({"disk_bytes"});
     entry.cost = std::max(*record.number("disk_bytes"), 1.0);
@@ -223,7 +224,8 @@ Entry read_entry(const Object& record, Metric metric, size_t runs) {
   if (entry.status == Status::Ok) read_figures(entry, record);
   for (const Object& place : record.objects("curves")) {
     place.require({"name", "axis", "x"});
-    entry.places.push_back({place.text("name"), place.text("axis"), *place.number("x", kLeast)});
+    entry.places.push_back({place.text("name"), place.text("axis"), *place.number("x", kLeast),
+                            place.text("detail"), place.text("series"), place.text("remark")});
   }
   if (const auto comparison = record.object("comparison")) entry.target = read_target(*comparison);
   if (const auto overhead = record.object("overhead")) {

@@ -34,11 +34,7 @@ struct Target {
 
 /// One record of a results file. Its strings are raw, so each output must escape them.
 struct Entry {
-  struct Place {
-    std::string curve;
-    std::string axis;
-    double x;
-  };
+  using Place = CurvePoint;
   struct SweepPoint {
     double recall;
     double ops_per_s;
@@ -65,6 +61,7 @@ struct Entry {
   /// What it was given and asked, in words. Only equal terms can be compared.
   std::string terms;
   bool passed = false;
+  bool only_measures = false;
   std::vector<Detail> details;
   std::vector<Place> places;
   std::vector<SweepPoint> sweep;

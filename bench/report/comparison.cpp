@@ -44,7 +44,8 @@ Comparison compare(const Workload& workload, std::span<const Record> records, st
   Comparison comparison;
   const Record* subject = find(records, kSubject);
   if (variant.metric == Variant::Metric::Scenario) {
-    if (subject != nullptr) comparison.verdict = subject->outcome.passed() ? Verdict::Met : Verdict::Missed;
+    if (subject != nullptr && !variant.only_measures)
+      comparison.verdict = subject->outcome.passed() ? Verdict::Met : Verdict::Missed;
     return comparison;
   }
   const std::optional<double> own = cost(subject);

@@ -83,13 +83,19 @@ Json describe(const Record& record, const Comparison& comparison, size_t run) {
     json["peak_rss_bytes"] = outcome.figures.peak_rss_bytes;
     add_times(json, outcome);
   }
-  for (const CurvePoint& point : record.variant.curves)
-    json["curves"].push_back({{"name", point.curve}, {"axis", point.axis}, {"x", point.x}});
+  for (const CurvePoint& point : record.variant.curves) {
+    Json place = {{"name", point.curve}, {"axis", point.axis}, {"x", point.x}};
+    if (!point.detail.empty()) place["detail"] = point.detail;
+    if (!point.series.empty()) place["series"] = point.series;
+    if (!point.remark.empty()) place["remark"] = point.remark;
+    json["curves"].push_back(std::move(place));
+  }
   for (const SweepPoint& point : outcome.sweep) {
     json["sweep"].push_back(
         {{"setting", point.setting}, {"recall", point.recall}, {"ops_per_s", 1e9 / point.ns_per_query}});
   }
   if (record.variant.is_paced) json["paced"] = true;
+  if (record.variant.only_measures) json["only_measures"] = true;
   if (!record.variant.note.empty()) json["note"] = record.variant.note;
   for (const Detail& detail : outcome.details) json["details"][detail.name] = detail.value;
   if (record.engine == kSubject) {

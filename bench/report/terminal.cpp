@@ -24,6 +24,7 @@ std::string format_figure(const Record& record) {
   const Outcome& outcome = record.outcome;
   if (outcome.status == Status::NotApplicable) return "-     ";
   if (outcome.status != Status::Ok) return fmt::format("{}     ", name_of(outcome.status));
+  if (record.variant.only_measures) return "measured     ";
   if (record.variant.metric == Variant::Metric::Scenario) return outcome.passed() ? "pass     " : "FAIL     ";
   if (record.variant.metric == Variant::Metric::Size) {
     return format_size(static_cast<double>(outcome.figures.disk_bytes)) + "     ";

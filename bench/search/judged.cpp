@@ -31,8 +31,14 @@ void for_each_line(const fs::path& path, const std::function<void(std::string_vi
   }
 }
 
-/// Its id, and its title and text on one line.
-std::pair<std::string, std::string> read_entry(std::string_view line) {
+struct JudgedEntry {
+  std::string id;
+  /// The title and the text, on one line.
+  std::string text;
+  size_t title_size;
+};
+
+JudgedEntry read_entry(std::string_view line) {
   const Json entry = Json::parse(line, nullptr, false);
   if (!entry.is_object()) throw std::runtime_error("it is no JSON object");
   for (const char* field : {"_id", "text"}) {
@@ -40,25 +46,11 @@ std::pair<std::string, std::string> read_entry(std::string_view line) {
       throw std::runtime_error(fmt::format("it has no string \"{}\"", field));
   }
   std::string text = entry["text"];
-  if (entry.contains("title") && entry["title"].is_string() && !entry["title"].get<std::string>().empty())
-    text = entry["title"].get<std::string>() + " " + text;
+  const std::string title =
+      entry.contains("title") && entry["title"].is_string() ? entry["title"].get<std::string>() : "";
+  if (!title.empty()) text = title + " " + text;
   std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' '; }, ' ');
-  return {entry["_id"], text};
-}
-
-/// Without punctuation and capitals, no engine takes any of it for syntax.
-std::string plain_words(std::string_view text) {
-  std::string words;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte >= 0x80 || std::isalnum(byte) != 0) {
-      words += byte >= 0x80 ? letter : static_cast<char>(std::tolower(byte));
-    } else if (!words.empty() && words.back() != ' ') {
-      words += ' ';
-    }
-  }
-  if (words.ends_with(' ')) words.pop_back();
-  return words;
+  return {entry["_id"], text, title.size()};
 }
 
 std::map<std::string, Judgements> read_judgements(const fs::path& path,
@@ -88,6 +80,20 @@ double gain_of(int64_t id, const Judgements& judgements) {
 
 }  // namespace
 
+std::string plain_words(std::string_view text) {
+  std::string words;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= 0x80 || std::isalnum(byte) != 0) {
+      words += byte >= 0x80 ? letter : static_cast<char>(std::tolower(byte));
+    } else if (!words.empty() && words.back() != ' ') {
+      words += ' ';
+    }
+  }
+  if (words.ends_with(' ')) words.pop_back();
+  return words;
+}
+
 JudgedSet read_judged_set(const fs::path& folder) {
   const fs::path corpus = folder / "corpus.jsonl";
   const fs::path queries = folder / "queries.jsonl";
@@ -100,7 +106,8 @@ JudgedSet read_judged_set(const fs::path& folder) {
   std::unordered_map<std::string, int64_t> rows;
   std::string lines;
   for_each_line(corpus, [&](std::string_view line) {
-    const auto [id, text] = read_entry(line);
+    const auto [id, text, title_size] = read_entry(line);
+    set.title_sizes.push_back(title_size);
     if (!rows.emplace(id, rows.size()).second) throw std::runtime_error("its id " + id + " was used before");
     lines.append(text).append("\n");
   });
@@ -111,7 +118,7 @@ JudgedSet read_judged_set(const fs::path& folder) {
   std::string questions;
   lines.clear();
   for_each_line(queries, [&](std::string_view line) {
-    const auto [id, text] = read_entry(line);
+    const auto [id, text, title_size] = read_entry(line);
     auto judged = judgements.extract(id);
     if (judged.empty()) return;
     const std::string words = plain_words(text);

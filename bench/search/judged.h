@@ -21,7 +21,12 @@ struct JudgedSet {
   Texts queries;
   std::vector<Judgements> judgements;
   std::vector<std::string> sources;
+  /// Of each document. A space follows a title that is not empty.
+  std::vector<size_t> title_sizes = {};
 };
+
+/// Without punctuation and capitals, no engine takes any of it for syntax.
+std::string plain_words(std::string_view text);
 
 /// Reads corpus.jsonl, queries.jsonl and qrels/test.tsv, or dev.tsv for MS MARCO. Throws std::runtime_error,
 /// naming the file and the line, if one is malformed.
