@@ -4,6 +4,7 @@
 
 #include "drivers/search_loop.h"
 #include "harness/system.h"
+#include "notes/passage_vectors.h"
 #include "scale/generator.h"
 #include "scale/shelf.h"
 
@@ -17,13 +18,12 @@ void ask_all(Contender& contender, const Corpus& corpus) {
 }
 
 /// Ordinary ones, since the planted notes are short.
-std::vector<std::string> sample_passages(size_t count, uint64_t seed) {
+std::vector<notes::ModelTexts> sample_passages(size_t count, uint64_t seed) {
   const Generator generator(kLeastNotes + count, seed);
-  std::vector<std::string> texts;
+  std::vector<notes::ModelTexts> texts;
   for (size_t note = kLeastNotes; texts.size() < count; ++note) {
     const notes::Note parsed = notes::parse_note(generator.path(note), generator.markdown(note));
-    for (size_t i = 0; i < parsed.passages.size(); ++i)
-      texts.push_back(notes::searched_text(parsed, i).joined());
+    for (size_t i = 0; i < parsed.passages.size(); ++i) texts.push_back(notes::model_texts(parsed, i));
   }
   return texts;
 }
@@ -83,7 +83,7 @@ Outcome measure_model(Session& session) {
   const Embedding embedding = session.corpus().embedding;
   session.require_whole_product();
   const RunOptions& options = session.fixture().options();
-  const std::vector<std::string> texts = sample_passages(options.is_quick ? 32 : 512, options.seed);
+  const std::vector<notes::ModelTexts> texts = sample_passages(options.is_quick ? 32 : 512, options.seed);
   const std::vector<Query>& queries = session.corpus().queries;
   Offer::Model model;
   const double load_ns = search::time_ns([&] { model = load_model(embedding); });
@@ -92,7 +92,7 @@ Outcome measure_model(Session& session) {
   for (const Query& query : queries)
     questions_ns.push_back(search::time_ns([&] { model->embed(std::array{query.words}); }));
   const Latencies question = summarize_latencies(std::move(questions_ns), false);
-  const double passages_ns = search::time_ns([&] { model->embed(texts); });
+  const double passages_ns = search::time_ns([&] { notes::embed_passages(*model, texts); });
   return {.details = {{"load_ns", load_ns},
                       {"question_p50_ns", question.p50},
                       {"question_p95_ns", question.p95},

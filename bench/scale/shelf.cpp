@@ -11,6 +11,7 @@
 
 #include "harness/driver.h"
 #include "harness/system.h"
+#include "notes/passage_vectors.h"
 #include "scale/cached_model.h"
 #include "search/cache.h"
 
@@ -61,7 +62,7 @@ void cache_vectors(const Corpus& corpus) {
   for (const std::filesystem::path& folder : corpus.folders) {
     for_each_note(folder, [&](const std::string& /*path*/, const notes::Note& note) {
       for (size_t i = 0; i < note.passages.size(); ++i)
-        texts.push_back(notes::searched_text(note, i).joined());
+        std::ranges::move(notes::model_texts(note, i), std::back_inserter(texts));
       ++done;
       if (texts.size() < kBatchTexts) return;
       model.store(std::exchange(texts, {}));

@@ -4,6 +4,7 @@
 
 #include "drivers/search_loop.h"
 #include "harness/quality.h"
+#include "notes/passage_vectors.h"
 
 namespace skerry::bench::scale {
 namespace {
@@ -92,7 +93,8 @@ void SqliteIndex::add_notes(const SqliteConnection& to, bool keeps_text, notes::
       ++passage_id;
       const notes::SearchedText text = notes::searched_text(note, i);
       const std::vector<float> vector =
-          model != nullptr ? model->embed(std::array{text.joined()}) : std::vector<float>();
+          model != nullptr ? notes::embed_passages(*model, std::array{notes::model_texts(note, i)})
+                           : std::vector<float>();
       for (const SqliteHandle& owned : inserts) {
         sqlite3_stmt* insert = owned.get();
         sqlite3_bind_int64(insert, 1, passage_id);

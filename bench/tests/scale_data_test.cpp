@@ -22,7 +22,8 @@ notes::Note parsed(const Generator& generator, size_t note) {
 std::set<std::string> keywords_in(const notes::Note& note) {
   std::set<std::string> words;
   for (size_t i = 0; i < note.passages.size(); ++i) {
-    for (const std::string& word : keywords_of(notes::searched_text(note, i).joined())) words.insert(word);
+    const notes::SearchedText text = notes::searched_text(note, i);
+    for (const std::string& word : keywords_of(text.head + " " + text.body)) words.insert(word);
   }
   return words;
 }
