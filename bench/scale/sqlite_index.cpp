@@ -12,7 +12,8 @@ namespace {
 /// vec0 keeps 1,024 vectors in a blob, which is read faster from large pages.
 constexpr char kPageSize[] = "PRAGMA page_size=65536";
 
-/// The vectors have unit length, so L2 orders them as the cosine does, and sqlite-vec computes it faster.
+/// The vectors are stored at unit length, so L2 orders them as the cosine does, and sqlite-vec computes it
+/// faster.
 std::string scan_sql() {
   return fmt::format("SELECT rowid FROM near WHERE v MATCH ?1 AND k = {} ORDER BY distance",
                      SqliteIndex::kDepth);
@@ -83,7 +84,7 @@ void SqliteIndex::add_notes(const SqliteConnection& to, bool keeps_text, notes::
   inserts.push_back(to.prepare("INSERT INTO words(rowid, head, body) VALUES (?1, ?6, ?7)"));
   if (model != nullptr) {
     to.execute(fmt::format("CREATE VIRTUAL TABLE near USING vec0(v float[{}])", model->dimensions()));
-    inserts.push_back(to.prepare("INSERT INTO near(rowid, v) VALUES (?1, ?8)"));
+    inserts.push_back(to.prepare("INSERT INTO near(rowid, v) VALUES (?1, vec_normalize(?8))"));
   }
   int64_t note_id = 0;
   int64_t passage_id = 0;
