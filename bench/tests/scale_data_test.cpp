@@ -52,7 +52,7 @@ TEST(GeneratedNotes, HaveTheStatedShape) {
   int chained = 0;
   for (size_t place = kLeastNotes; place < generator.size(); ++place) {
     const notes::Note note = parsed(generator, place);
-    ASSERT_TRUE(note.problems.empty()) << note.problems.front();
+    ASSERT_TRUE(note.problems.empty()) << note.title;
     ASSERT_EQ(note.title, generator.outline(place).title);
     ASSERT_FALSE(note.tags.empty() || note.type.empty() || note.date.empty());
     for (const notes::WrittenLink& link : note.links) {
