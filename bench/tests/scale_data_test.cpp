@@ -87,9 +87,9 @@ TEST(PlantedQuestions, AreOfTheirKinds) {
   const Generator generator(2000, 1);
   const Planted& planted = generator.planted();
   ASSERT_LE(planted.notes.size(), kLeastNotes);
-  std::map<std::string, size_t> notes_with;
+  std::map<std::string, std::set<size_t>> notes_with;
   for (size_t note = 0; note < generator.size(); ++note) {
-    for (const std::string& word : keywords_in(parsed(generator, note))) ++notes_with[word];
+    for (const std::string& word : keywords_in(parsed(generator, note))) notes_with[word].insert(note);
   }
   std::map<QuestionKind, int> kinds;
   for (size_t i = 0; i < planted.questions.size(); ++i) {
@@ -100,7 +100,9 @@ TEST(PlantedQuestions, AreOfTheirKinds) {
     ASSERT_EQ(question.answer.has_value(), question.kind != QuestionKind::None);
     ASSERT_EQ(question.bridge.has_value(), question.kind == QuestionKind::Link);
     if (!question.answer) {
-      EXPECT_TRUE(std::ranges::any_of(words, [&](const std::string& word) { return notes_with[word] == 0; }));
+      for (const size_t note : notes_with[words.front()])
+        EXPECT_FALSE(std::ranges::all_of(
+            words, [&](const std::string& word) { return notes_with[word].contains(note); }));
       continue;
     }
     const auto near_misses =
@@ -109,7 +111,7 @@ TEST(PlantedQuestions, AreOfTheirKinds) {
     const notes::Note answer = parsed(generator, *question.answer);
     const std::set<std::string> own = keywords_in(answer);
     const bool shares_rare_word = std::ranges::any_of(words, [&](const std::string& word) {
-      return own.contains(word) && notes_with[word] < generator.size() / 10;
+      return own.contains(word) && notes_with[word].size() < generator.size() / 10;
     });
     if (question.bridge) {
       const notes::Note bridge = parsed(generator, *question.bridge);
