@@ -1,27 +1,33 @@
+// Each ranker gives a note its score times (k + 1) / (k + rank). The score keeps a ranker that has found
+// little from crowding out one that has found much, and the rank keeps the best few of each near the top.
+
 #include "notes/fusion.h"
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <map>
 #include <set>
 
 namespace skerry::notes {
 namespace {
-double env(const char* n, double d) {
-  const char* v = getenv(n);
-  return v ? atof(v) : d;
-}
 
 constexpr size_t kLeastDepth = 40;
-constexpr size_t kSeeds = 3;
+constexpr size_t kSeeds = 4;
 /// Of each ranker, the hits that are asked whether anything is relevant.
 constexpr size_t kWitnesses = 3;
-const double kLinkWeight = env("LW", 1);
+/// The note of this rank by vector shows how close chance alone comes.
+constexpr size_t kBackgroundRank = 10;
+
+constexpr double kTextWeight = 1.0 / 3;
+constexpr double kVectorWeight = 2.0 / 3;
+/// A good match by words alone then scores as one by both does.
+constexpr double kLoneTextWeight = 0.7;
+constexpr double kLinkWeight = 0.9;
+constexpr double kNameBonus = 1;
 /// A machine's note must be this much better than a person's to rank above it.
-constexpr double kGeneratedFactor = 0.98;
+constexpr double kGeneratedFactor = 0.97;
 constexpr double kJustBelow = 0.999;
+constexpr double kLeastScore = 0.001;
 
 using Key = std::pair<size_t, NoteId>;
 
@@ -49,9 +55,11 @@ class Fusion {
     add(vector, &Rankers::vector);
     add(text, &Rankers::text);
     const bool is_named = wanted.text && add_named_notes();
-    if (method_.abstains && !is_named && !has_relevant(text) && !has_relevant(vector)) return {};
+    const double background = vector.size() >= kBackgroundRank ? vector[kBackgroundRank - 1].ranked.score : 0;
+    if (method_.abstains && !is_named && !has_relevant(vector, background) && !has_relevant(text, background))
+      return {};
     if (wanted.links) {
-      const Ranking links = neighbours();
+      const Ranking links = neighbours(text, vector);
       if (has_only_links) hits_.clear();
       add(links, &Rankers::links);
     }
@@ -80,20 +88,24 @@ class Fusion {
     return ranking;
   }
 
+  double weight_of(const Entry& entry, bool Rankers::* ranker) const {
+    if (ranker == &Rankers::text)
+      return collections_[entry.collection]->has_vector() ? kTextWeight : kLoneTextWeight;
+    return ranker == &Rankers::vector ? kVectorWeight : kLinkWeight;
+  }
+
   /// Equal scores share a rank.
   void add(const Ranking& ranking, bool Rankers::* ranker) {
-    const bool has_vectors =
-        method_.rankers.vector && std::ranges::any_of(collections_, &CollectionRankers::has_vector);
+    const double k = method_.fusion_constant;
     size_t rank = 1;
     for (size_t place = 0; place < ranking.size(); ++place) {
       const Entry& entry = ranking[place];
       if (entry.ranked.score != ranking[rank - 1].ranked.score) rank = place + 1;
-      // Beside collections with a model, the words of one without must stand in for its vectors too.
-      const bool stands_in = has_vectors && !collections_[entry.collection]->has_vector();
-      const double weight = ranker == &Rankers::links ? kLinkWeight : stands_in ? 2 : 1;
-      const double gain = weight / (method_.fusion_constant + static_cast<double>(rank));
+      const double gain = weight_of(entry, ranker) * std::max(entry.ranked.score, kLeastScore) * (k + 1) /
+                          (k + static_cast<double>(rank));
       Fused& fused = hit(entry.key());
-      if (fused.score == 0 || (ranker == &Rankers::text && gain >= fused.score / 2))
+      // A passage with the words shows best why the note is there.
+      if (fused.score == 0 || (ranker == &Rankers::text && gain >= fused.score / 3))
         fused.passage = entry.ranked.passage;
       fused.score = std::max(fused.score, std::min(fused.score + gain, entry.ceiling));
       fused.rankers.*ranker = true;
@@ -103,41 +115,40 @@ class Fusion {
   bool add_named_notes() {
     bool has_any = false;
     for (size_t collection = 0; collection < collections_.size(); ++collection) {
-      const std::optional<NoteId> note = collections_[collection]->named_note();
-      if (!note) continue;
-      // Other notes of that title are no worse.
-      Fused& fused = hit({collection, *note});
-      fused.score += 2 / (method_.fusion_constant + 1);
-      fused.rankers.text = has_any = true;
+      for (const NoteId note : collections_[collection]->named_notes()) {
+        Fused& fused = hit({collection, note});
+        fused.score += kNameBonus * factor_of({collection, note});
+        fused.rankers.text = has_any = true;
+      }
     }
     return has_any;
   }
 
-  bool has_relevant(const Ranking& ranking) {
-    const auto witnesses = std::span(ranking).first(std::min(kWitnesses, ranking.size()));
-    if (getenv("EVID")) {
-      for (auto& entry : witnesses) {
-        auto e = collections_[entry.collection]->evidence_for(entry.ranked);
-        fprintf(stderr, "EV\t%s\t%f\t%f\n", question_.words.c_str(), e.coverage, e.closeness.value_or(-9));
-      }
-      return false;
-    }
-    return std::ranges::any_of(witnesses, [&](const Entry& entry) {
-      return is_relevant(collections_[entry.collection]->evidence_for(entry.ranked));
-    });
+  bool has_relevant(const Ranking& ranking, double background) {
+    return std::ranges::any_of(
+        std::span(ranking).first(std::min(kWitnesses, ranking.size())), [&](const Entry& entry) {
+          return is_relevant(collections_[entry.collection]->evidence_for(entry.ranked), background);
+        });
   }
 
-  /// A link never lifts a note above the one that it was reached from.
-  Ranking neighbours() {
-    std::vector<Fused> seeds = best_first();
-    seeds.resize(std::min(kSeeds, seeds.size()), {0, 0});
+  /// A neighbour gets a share of its seed's score, as far as it fits the question itself. That never lifts it
+  /// above the seed.
+  Ranking neighbours(const Ranking& text, const Ranking& vector) {
+    const std::vector<Fused> hits = best_first();
     std::map<Key, Entry> found;
-    for (const Fused& seed : seeds) {
+    for (const Fused& seed : std::span(hits).first(std::min(kSeeds, hits.size()))) {
+      CollectionRankers& collection = *collections_[seed.collection];
+      const Ranking& own = collection.has_vector() ? vector : text;
+      const double best_fit = own.empty() ? 1 : own[0].ranked.score;
       for (const Ranked& neighbour :
-           collections_[seed.collection]->neighbours_of({seed.note, seed.passage, seed.score})) {
-        const Entry entry{seed.collection, {neighbour.note, neighbour.passage, 0}, seed.score * kJustBelow};
-        double& score = found.try_emplace(entry.key(), entry).first->second.ranked.score;
-        score = std::max(score, seed.score * neighbour.score * factor_of(entry.key()));
+           collection.neighbours_of({seed.note, seed.passage, seed.score}, best_fit)) {
+        const Key key{seed.collection, neighbour.note};
+        if (hits_.contains(key) && hits_.at(key).score >= seed.score) continue;
+        const Entry entry{seed.collection,
+                          {neighbour.note, neighbour.passage, seed.score * neighbour.score * factor_of(key)},
+                          seed.score * kJustBelow};
+        Entry& best = found.try_emplace(key, entry).first->second;
+        if (entry.ranked.score > best.ranked.score) best = entry;
       }
     }
     Ranking ranking;
@@ -148,7 +159,8 @@ class Fusion {
 
   std::vector<Fused> best_first() {
     std::vector<Fused> hits;
-    for (const auto& [key, fused] : hits_) hits.emplace_back(fused).score *= factor_of(key);
+    for (const auto& [key, fused] : hits_)
+      hits.emplace_back(fused).score *= row(key).is_generated ? kJustBelow : 1;
     std::ranges::sort(hits, [&](const Fused& left, const Fused& right) {
       if (left.score != right.score) return left.score > right.score;
       return std::tie(left.collection, row({left.collection, left.note}).path) <

@@ -15,6 +15,7 @@ namespace {
 /// A note with more is a list or a hub, and any one of its links says little.
 constexpr int64_t kMostLinksFollowed = 32;
 constexpr int64_t kMostPassagesCompared = 8;
+constexpr int64_t kMostNamed = 20;
 constexpr double kOtherPassageWeight = 0.6;
 constexpr double kBacklinkWeight = 0.6;
 
@@ -37,7 +38,10 @@ CollectionRankers::CollectionRankers(Store& store, const Question& question, con
         store.integer("SELECT count(*) FROM passages WHERE fts_match(passages, ?)", word));
     const double rarity = std::log(1 + (passages - count + 0.5) / (count + 0.5));
     total_rarity_ += rarity;
-    if (count == 0) continue;
+    if (count == 0) {
+      unknown_rarity_ += rarity;
+      continue;
+    }
     append(joined_words_, " ", word);
     words_.push_back({std::move(word), rarity});
   }
@@ -128,7 +132,7 @@ Ranked CollectionRankers::best_passage(NoteId note) {
   return best;
 }
 
-std::vector<Ranked> CollectionRankers::neighbours_of(const Ranked& seed) {
+std::vector<Ranked> CollectionRankers::neighbours_of(const Ranked& seed, double best_fit) {
   constexpr double kLeastFit = 0.1;
   std::vector<Ranked> neighbours;
   const auto add = [&](const std::vector<Edge>& edges, const auto& weight_of) {
@@ -137,7 +141,8 @@ std::vector<Ranked> CollectionRankers::neighbours_of(const Ranked& seed) {
       // Successors are placed by a rule of their own.
       if (edge.kind == WrittenLink::Kind::Supersedes || !passes_filters(edge.note)) continue;
       Ranked& neighbour = neighbours.emplace_back(best_passage(edge.note));
-      neighbour.score = weight_of(edge) * (kLeastFit + neighbour.score);
+      neighbour.score =
+          weight_of(edge) * (kLeastFit + neighbour.score) / (kLeastFit + std::max(best_fit, neighbour.score));
     }
   };
   std::vector<Edge> links = graph_.links(seed.note, 4 * kMostLinksFollowed);
@@ -148,14 +153,25 @@ std::vector<Ranked> CollectionRankers::neighbours_of(const Ranked& seed) {
   return neighbours;
 }
 
-std::optional<NoteId> CollectionRankers::named_note() {
-  const std::optional<NoteId> note = graph_.resolve(0, Name(trim(question_.words)), WrittenLink::Kind::Wiki);
-  return note && passes_filters(*note) ? note : std::nullopt;
+std::vector<NoteId> CollectionRankers::named_notes() {
+  const Name name(trim(question_.words));
+  std::vector<NoteId> notes;
+  const auto add = [&](const Statement& row) {
+    notes.push_back(NameIds::note_of(row.column(0).to_integer()));
+  };
+  store_.each("SELECT id FROM names WHERE name = ? AND (?2 = '' OR folder = ?2) LIMIT ?", add, name.key,
+              name.folder, kMostNamed + 1);
+  // A name that many share, such as "index", singles out none.
+  if (std::ssize(notes) > kMostNamed) return {};
+  std::ranges::sort(notes);
+  notes.erase(std::ranges::unique(notes).begin(), notes.end());
+  std::erase_if(notes, [&](NoteId note) { return !passes_filters(note); });
+  return notes;
 }
 
 Evidence CollectionRankers::evidence_for(const Ranked& hit) {
   const int64_t id = PassageIds::of(hit.note, hit.passage);
-  Evidence evidence{0, std::nullopt};
+  Evidence evidence{.unknown = unknown_rarity_ != 0 ? unknown_rarity_ / total_rarity_ : 0};
   for (const Word& word : words_) {
     if (store_.integer("SELECT fts_match(passages, ?) FROM passages WHERE id = ?", word.text, id) != 0)
       evidence.coverage += word.rarity / total_rarity_;

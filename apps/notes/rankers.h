@@ -32,10 +32,11 @@ class CollectionRankers {
   /// These two give about `notes` notes that pass the question's filters, best first.
   std::vector<Ranked> by_text(size_t notes);
   std::vector<Ranked> by_vector(size_t notes);
-  /// The notes that it links to or that link to it, by how likely each is to hold what was asked for.
-  std::vector<Ranked> neighbours_of(const Ranked& seed);
-  /// The note whose name, alias or title is the whole question.
-  std::optional<NoteId> named_note();
+  /// The notes that it links to or that link to it. A score of 1 is for a link from the seed's own passage to
+  /// a note that fits as well as `best_fit`, which is a score by vector or else by text.
+  std::vector<Ranked> neighbours_of(const Ranked& seed, double best_fit);
+  /// Those whose name, alias or title is the whole question.
+  std::vector<NoteId> named_notes();
 
   bool is_in_time(NoteId note);
   bool passes_filters(NoteId note);
@@ -64,6 +65,7 @@ class CollectionRankers {
   std::vector<Word> words_;
   std::string joined_words_;
   double total_rarity_ = 0;
+  double unknown_rarity_ = 0;
 };
 
 }  // namespace skerry::notes

@@ -80,9 +80,9 @@ double unrelated_cosine(Model& model) {
   return std::clamp(sum / pairs, 0.0, 0.95);
 }
 
-bool is_relevant(const Evidence& evidence) {
+bool is_relevant(const Evidence& evidence, double background) {
   if (!evidence.closeness) return evidence.coverage >= 0.3;
-  return evidence.coverage >= 0.8 || *evidence.closeness + 0.3 * evidence.coverage >= 0.45;
+  return evidence.coverage >= 0.8 || *evidence.closeness + 0.3 * evidence.coverage - 0.5 * background >= 0.3;
 }
 
 }  // namespace skerry::notes

@@ -19,11 +19,14 @@ double unrelated_cosine(Model& model);
 
 struct Evidence {
   /// The share of the question's words that the passage has, where a rare word counts for more.
-  double coverage;
+  double coverage = 0;
+  /// The share that no passage has.
+  double unknown = 0;
   /// Its cosine with the question, scaled so that unrelated texts have 0. Nothing without a model.
-  std::optional<double> closeness;
+  std::optional<double> closeness{};
 };
-bool is_relevant(const Evidence& evidence);
+/// `background` is the closeness that the collection's passages reach by chance.
+bool is_relevant(const Evidence& evidence, double background);
 
 /// The vector ranker leaves out what is less close.
 inline constexpr double kLeastCloseness = 0.15;

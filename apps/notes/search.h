@@ -24,8 +24,8 @@ struct Method {
   /// Links alone rank the neighbours of what the other two find.
   Rankers rankers{true, true, true};
   bool has_exact_vectors = false;
-  /// The k of reciprocal rank fusion.
-  double fusion_constant = 5;
+  /// The k by which a ranker's scores fall with their ranks, as in reciprocal rank fusion.
+  double fusion_constant = 10;
   /// Gives no hits when none is relevant.
   bool abstains = true;
 };
