@@ -87,7 +87,7 @@ DotAndSquare sum_products_and_squares(FloatVector a, FloatVector b) {
   });
 }
 
-template <bool kHasNibbles>
+template <unsigned kBits>
 HWY_INLINE int32_t code_dot(const int8_t* probe, const int8_t* high_probe, const uint8_t* code,
                             size_t bytes) {
 #if (HWY_MAJOR > 1 || HWY_MINOR >= 1) && HWY_TARGET != HWY_SCALAR
@@ -97,8 +97,10 @@ HWY_INLINE int32_t code_dot(const int8_t* probe, const int8_t* high_probe, const
   auto even = hn::Zero(sums);
   auto odd = even;
   for (size_t at = 0; at < bytes; at += hn::Lanes(codes)) {
-    const auto block = hn::LoadU(codes, code + at);
-    if constexpr (kHasNibbles) {
+    const auto block = kBits == 1
+                           ? hn::IfThenElseZero(hn::LoadMaskBits(codes, code + at / 8), hn::Set(codes, 1))
+                           : hn::LoadU(codes, code + at);
+    if constexpr (kBits == 4) {
       even = hn::SumOfMulQuadAccumulate(sums, hn::And(block, hn::Set(codes, 15)),
                                         hn::LoadU(probes, probe + at), even);
       odd =
@@ -110,29 +112,35 @@ HWY_INLINE int32_t code_dot(const int8_t* probe, const int8_t* high_probe, const
   return hn::ReduceSum(sums, hn::Add(even, odd));
 #else
   int32_t sum = 0;
-  for (size_t at = 0; at < bytes; ++at)
-    sum +=
-        kHasNibbles ? (code[at] & 15) * probe[at] + (code[at] >> 4) * high_probe[at] : code[at] * probe[at];
+  for (size_t at = 0; at < bytes; ++at) {
+    sum += kBits == 1   ? (code[at / 8] >> at % 8 & 1) * probe[at]
+           : kBits == 4 ? (code[at] & 15) * probe[at] + (code[at] >> 4) * high_probe[at]
+                        : code[at] * probe[at];
+  }
   return sum;
 #endif
 }
 
-template <bool kHasNibbles>
+template <unsigned kBits>
 HWY_INLINE void code_dots(const int8_t* probe, const int8_t* high_probe, std::span<const char* const> records,
                           size_t offset, size_t bytes, int32_t* dots) {
   for (const char* record : records)
-    *dots++ =
-        code_dot<kHasNibbles>(probe, high_probe, reinterpret_cast<const uint8_t*>(record + offset), bytes);
+    *dots++ = code_dot<kBits>(probe, high_probe, reinterpret_cast<const uint8_t*>(record + offset), bytes);
 }
 
 void sum_byte_products(const int8_t* probe, std::span<const char* const> records, size_t offset, size_t bytes,
                        int32_t* dots) {
-  code_dots<false>(probe, nullptr, records, offset, bytes, dots);
+  code_dots<8>(probe, nullptr, records, offset, bytes, dots);
 }
 
 void sum_nibble_products(const int8_t* probe, const int8_t* high_probe, std::span<const char* const> records,
                          size_t offset, size_t bytes, int32_t* dots) {
-  code_dots<true>(probe, high_probe, records, offset, bytes, dots);
+  code_dots<4>(probe, high_probe, records, offset, bytes, dots);
+}
+
+void sum_bit_products(const int8_t* probe, std::span<const char* const> records, size_t offset, size_t bits,
+                      int32_t* dots) {
+  code_dots<1>(probe, nullptr, records, offset, bits, dots);
 }
 
 using Floats = hn::CappedTag<float, 16>;
@@ -259,6 +267,7 @@ HWY_EXPORT(sum_products);
 HWY_EXPORT(sum_products_and_squares);
 HWY_EXPORT(sum_byte_products);
 HWY_EXPORT(sum_nibble_products);
+HWY_EXPORT(sum_bit_products);
 HWY_EXPORT(sum_rough_products);
 HWY_EXPORT(sum_rough_gaps);
 HWY_EXPORT(screen_rows);
@@ -278,6 +287,11 @@ void byte_dots(const int8_t* probe, std::span<const char* const> records, size_t
 void nibble_dots(const int8_t* probe, const int8_t* high_probe, std::span<const char* const> records,
                  size_t offset, size_t bytes, int32_t* dots) {
   HWY_DYNAMIC_DISPATCH(sum_nibble_products)(probe, high_probe, records, offset, bytes, dots);
+}
+
+void bit_dots(const int8_t* probe, std::span<const char* const> records, size_t offset, size_t bits,
+              int32_t* dots) {
+  HWY_DYNAMIC_DISPATCH(sum_bit_products)(probe, records, offset, bits, dots);
 }
 
 void rough_products(FloatVector query, std::span<const char* const> rows, float* products, float* squares) {

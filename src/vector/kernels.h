@@ -30,6 +30,9 @@ void byte_dots(const int8_t* probe, std::span<const char* const> records, size_t
 /// The same where the low halves of the bytes go with `probe`, and the high halves with `high_probe`.
 void nibble_dots(const int8_t* probe, const int8_t* high_probe, std::span<const char* const> records,
                  size_t offset, size_t bytes, int32_t* dots);
+/// The same where each bit, from a byte's lowest on, is a number.
+void bit_dots(const int8_t* probe, std::span<const char* const> records, size_t offset, size_t bits,
+              int32_t* dots);
 
 /// The next two take rows in groups. So this many further rows must follow the last, and as much room the
 /// results.

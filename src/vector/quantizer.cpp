@@ -188,6 +188,7 @@ void Quantizer::aim_at_record(const char* record, Probe& probe) const {
 void Quantizer::code_dots(Probe& probe, std::span<const char* const> records, int32_t* dots) const {
   const int8_t* levels = probe.levels.data();
   if (codec_ == Codec::Int8) return byte_dots(levels, records, sizeof(CodeHeader), code_bytes_, dots);
+  if (codec_ == Codec::Binary) return bit_dots(levels, records, sizeof(CodeHeader), dimension_, dots);
   if (codec_ == Codec::Int4)
     return nibble_dots(levels, levels + probe.levels.size() / 2, records, sizeof(CodeHeader), code_bytes_,
                        dots);
@@ -225,10 +226,12 @@ void Quantizer::estimate_plainly(Probe& probe, std::span<const char* const> reco
     }
     return;
   }
-  // A nibble c stands for the level 2c - 15, and a byte for c - 128.
+  // A bit c stands for the level 2c - 1, a nibble for 2c - 15, and a byte for c - 128.
   const float factor = (probe.is_product ? 1.0F : 2.0F) * probe.header.scale;
-  const int32_t step = codec_ == Codec::Int4 ? 2 : 1;
-  const int32_t base = probe.level_sum * (codec_ == Codec::Int4 ? 15 : kZeroLevel);
+  const int32_t step = codec_ == Codec::Int4 || codec_ == Codec::Binary ? 2 : 1;
+  const int32_t base = probe.level_sum * (codec_ == Codec::Binary ? 1
+                                          : codec_ == Codec::Int4 ? 15
+                                                                  : kZeroLevel);
   const float keeps_squares = probe.is_product ? 0 : 1;
   for (size_t first = 0; first < records.size(); first += kMostRecordsAtOnce) {
     const auto some = records.subspan(first, std::min(kMostRecordsAtOnce, records.size() - first));
