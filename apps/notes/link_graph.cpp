@@ -1,5 +1,8 @@
 #include "notes/link_graph.h"
 
+#include <fmt/format.h>
+
+#include <cstring>
 #include <set>
 
 #include "notes/text.h"
@@ -9,19 +12,37 @@ namespace {
 
 using Kind = WrittenLink::Kind;
 
-/// The columns id, name, folder, kind and passage.
-struct LinkRow {
-  explicit LinkRow(const Statement& row)
-      : source(LinkIds::note_of(row.column(0).to_integer())),
-        name(row.column(1).to_integer(), row.column(2).to_string()),
-        kind(static_cast<Kind>(row.column(3).to_integer())),
-        passage(static_cast<uint32_t>(row.column(4).to_integer())) {}
-
-  NoteId source;
+// A note's links are one blob. Each is a word of its name's key, its passage, its kind and a flag for a
+// folder, which then follows with a zero byte. The other direction is a text index with a term for each key,
+// which takes a third of the space that an ordinary index would.
+struct StoredLink {
   Name name;
   Kind kind;
   uint32_t passage;
+
+  void append_to(std::string& list) const {
+    const uint64_t word = static_cast<uint64_t>(name.key) << 9 | passage << 3 |
+                          static_cast<unsigned>(kind) << 1 | (name.folder.empty() ? 0 : 1);
+    list.append(reinterpret_cast<const char*>(&word), sizeof word);
+    if (!name.folder.empty()) list.append(name.folder) += '\0';
+  }
+
+  static std::optional<StoredLink> take_from(std::string_view& list) {
+    uint64_t word = 0;
+    if (list.size() < sizeof word) return std::nullopt;
+    std::memcpy(&word, list.data(), sizeof word);
+    list.remove_prefix(sizeof word);
+    const std::string_view folder = (word & 1) != 0 ? list.substr(0, list.find('\0')) : "";
+    list.remove_prefix(std::min(folder.size() + (word & 1), list.size()));
+    return StoredLink{{static_cast<int64_t>(word >> 9), std::string(folder)},
+                      static_cast<Kind>(word >> 1 & 3),
+                      static_cast<uint32_t>(word >> 3 & Edge::kLastPassage)};
+  }
 };
+
+std::string term_of(int64_t key, bool supersedes) {
+  return fmt::format("{}{:x} ", supersedes ? "s" : "", key);
+}
 
 }  // namespace
 
@@ -39,18 +60,23 @@ void write_names_and_links(Store& store, NoteId id, const std::string& path, con
   for (const std::string& alias : note.aliases) add_name(Name(alias), NameKind::Alias);
 
   std::set<std::tuple<int64_t, std::string, Kind>> written;
+  std::string list;
+  std::string terms;
   for (const WrittenLink& link : note.links) {
     const Name name(link.target);
-    if (written.size() == LinkIds::kMost || !written.emplace(name.key, name.folder, link.kind).second)
+    if (name.folder.find('\0') != std::string::npos ||
+        !written.emplace(name.key, name.folder, link.kind).second)
       continue;
-    store.run("INSERT INTO links VALUES (?, ?, ?, ?, ?)", LinkIds::of(id, written.size() - 1), name.key,
-              name.folder, static_cast<int>(link.kind), link.passage);
+    StoredLink{name, link.kind, std::min(link.passage, Edge::kLastPassage)}.append_to(list);
+    terms += term_of(name.key, false);
+    if (link.kind == Kind::Supersedes) terms += term_of(name.key, true);
   }
+  if (!list.empty()) store.run("INSERT INTO links VALUES (?, ?, ?)", id, ValueView::blob(list), terms);
 }
 
 void erase_names_and_links(Store& store, NoteId id) {
   store.run("DELETE FROM names WHERE id BETWEEN ? AND ?", NameIds::first(id), NameIds::last(id));
-  store.run("DELETE FROM links WHERE id BETWEEN ? AND ?", LinkIds::first(id), LinkIds::last(id));
+  store.run("DELETE FROM links WHERE id = ?", id);
 }
 
 const NoteRow& LinkGraph::row(NoteId note) {
@@ -84,37 +110,41 @@ std::optional<NoteId> LinkGraph::resolve(NoteId source, const Name& name, Kind k
 
 std::vector<Edge> LinkGraph::links(NoteId note, int64_t most) {
   std::vector<Edge> edges;
-  const auto add = [&](const Statement& row) {
-    const LinkRow link(row);
-    const std::optional<NoteId> target = resolve(note, link.name, link.kind);
-    if (target && *target != note) edges.push_back({*target, link.kind, link.passage});
-  };
-  store_.each("SELECT id, name, folder, kind, passage FROM links WHERE id BETWEEN ? AND ? LIMIT ?", add,
-              LinkIds::first(note), LinkIds::last(note), most);
-  return edges;
-}
-
-std::vector<Edge> LinkGraph::edges_to(NoteId note, Kind least_kind, int64_t most) {
-  std::set<int64_t> keys;
-  store_.each(
-      "SELECT name FROM names WHERE id BETWEEN ? AND ?",
-      [&](const Statement& row) { keys.insert(row.column(0).to_integer()); }, NameIds::first(note),
-      NameIds::last(note));
-  std::vector<Edge> edges;
-  const auto add = [&](const Statement& row) {
-    const LinkRow link(row);
-    if (link.source != note && resolve(link.source, link.name, link.kind) == note)
-      edges.push_back({link.source, link.kind, link.passage});
-  };
-  for (const int64_t key : keys) {
-    store_.each("SELECT id, name, folder, kind, passage FROM links WHERE name = ? AND kind >= ? LIMIT ?", add,
-                key, static_cast<int>(least_kind), most);
+  const std::string stored = store_.value("SELECT list FROM links WHERE id = ?", note).view().to_string();
+  std::string_view list = stored;
+  for (auto link = StoredLink::take_from(list); link && most-- > 0; link = StoredLink::take_from(list)) {
+    const std::optional<NoteId> target = resolve(note, link->name, link->kind);
+    if (target && *target != note) edges.push_back({*target, link->kind, link->passage});
   }
   return edges;
 }
 
-std::vector<Edge> LinkGraph::backlinks(NoteId note, int64_t most) { return edges_to(note, Kind::Wiki, most); }
+std::vector<Edge> LinkGraph::edges_to(NoteId note, bool only_supersedes, int64_t most) {
+  std::set<int64_t> keys;
+  std::string terms;
+  const auto add_name = [&](const Statement& row) {
+    keys.insert(row.column(0).to_integer());
+    terms += term_of(row.column(0).to_integer(), only_supersedes);
+  };
+  store_.each("SELECT name FROM names WHERE id BETWEEN ? AND ?", add_name, NameIds::first(note),
+              NameIds::last(note));
+  std::vector<Edge> edges;
+  const auto add_edges = [&](const Statement& row) {
+    const NoteId source = row.column(0).to_integer();
+    std::string_view list = source != note && row.column(1).has_bytes() ? row.column(1).bytes() : "";
+    while (const std::optional<StoredLink> link = StoredLink::take_from(list)) {
+      const bool may_fit =
+          keys.contains(link->name.key) && (!only_supersedes || link->kind == Kind::Supersedes);
+      if (may_fit && resolve(source, link->name, link->kind) == note)
+        edges.push_back({source, link->kind, link->passage});
+    }
+  };
+  store_.each("SELECT id, list FROM links WHERE fts_match(links, ?) LIMIT ?", add_edges, terms, most);
+  return edges;
+}
 
-std::vector<Edge> LinkGraph::successors(NoteId note) { return edges_to(note, Kind::Supersedes, INT64_MAX); }
+std::vector<Edge> LinkGraph::backlinks(NoteId note, int64_t most) { return edges_to(note, false, most); }
+
+std::vector<Edge> LinkGraph::successors(NoteId note) { return edges_to(note, true, INT64_MAX); }
 
 }  // namespace skerry::notes

@@ -23,6 +23,9 @@ struct NoteRow {
 };
 
 struct Edge {
+  /// It stands for all later ones too.
+  static constexpr uint32_t kLastPassage = 63;
+
   /// At the other end.
   NoteId note;
   WrittenLink::Kind kind;
@@ -47,7 +50,7 @@ class LinkGraph {
   std::vector<Edge> successors(NoteId note);
 
  private:
-  std::vector<Edge> edges_to(NoteId note, WrittenLink::Kind least_kind, int64_t most);
+  std::vector<Edge> edges_to(NoteId note, bool only_supersedes, int64_t most);
   const Namesakes& namesakes(int64_t key);
 
   Store& store_;

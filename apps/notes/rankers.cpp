@@ -145,10 +145,11 @@ std::vector<Ranked> CollectionRankers::neighbours_of(const Ranked& seed, double 
           weight_of(edge) * (kLeastFit + neighbour.score) / (kLeastFit + std::max(best_fit, neighbour.score));
     }
   };
+  const uint32_t passage = std::min(seed.passage, Edge::kLastPassage);
   std::vector<Edge> links = graph_.links(seed.note, 4 * kMostLinksFollowed);
   if (std::ssize(links) > kMostLinksFollowed)
-    std::erase_if(links, [&](const Edge& edge) { return edge.passage != seed.passage; });
-  add(links, [&](const Edge& edge) { return edge.passage == seed.passage ? 1 : kOtherPassageWeight; });
+    std::erase_if(links, [&](const Edge& edge) { return edge.passage != passage; });
+  add(links, [&](const Edge& edge) { return edge.passage == passage ? 1 : kOtherPassageWeight; });
   add(graph_.backlinks(seed.note, kMostLinksFollowed + 1), [](const Edge&) { return kBacklinkWeight; });
   return neighbours;
 }

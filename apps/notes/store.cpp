@@ -14,7 +14,7 @@ namespace skerry::notes {
 namespace {
 
 /// Raise it when the tables change, or what goes into them. An index of another version is made again.
-constexpr int64_t kIndexVersion = 1;
+constexpr int64_t kIndexVersion = 2;
 constexpr const char* kFiles[] = {"index.db", "index.db-log", "index.db-control"};
 /// Below this, an exact scan takes under a millisecond.
 constexpr int64_t kFewestIndexedVectors = 8000;
@@ -28,8 +28,8 @@ constexpr std::string_view kTables = R"(
   CREATE INDEX notes_lacking ON notes(id) WHERE lacks_vectors;
   CREATE TABLE names(id INTEGER PRIMARY KEY, name INTEGER, folder TEXT, kind INTEGER);
   CREATE INDEX names_name ON names(name);
-  CREATE TABLE links(id INTEGER PRIMARY KEY, name INTEGER, folder TEXT, kind INTEGER, passage INTEGER);
-  CREATE INDEX links_name ON links(name, kind);
+  CREATE TABLE links(id INTEGER PRIMARY KEY, list BLOB, terms TEXT);
+  CREATE INDEX links_terms ON links USING fts (terms) WITH (content=false);
   CREATE TABLE passages(id INTEGER PRIMARY KEY, head TEXT, body TEXT);
   CREATE TABLE vectors(id INTEGER PRIMARY KEY, digest INTEGER, vector);
   CREATE TABLE spare_vectors(digest INTEGER PRIMARY KEY, vector BLOB);

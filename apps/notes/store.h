@@ -26,7 +26,6 @@ struct PartIds {
   static uint32_t place_of(int64_t id) { return static_cast<uint32_t>(id & (kMost - 1)); }
 };
 using PassageIds = PartIds<16>;
-using LinkIds = PartIds<20>;
 using NameIds = PartIds<8>;
 
 /// A connection that keeps its statements prepared.
