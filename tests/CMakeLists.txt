@@ -74,10 +74,12 @@ if(TARGET skerry-module-parquet)
 endif()
 add_python_tests(graphs networkx,scipy generated published)
 add_python_tests(mcp mcp protocol database notes)
+add_python_tests(notes unittest reading freshness links ranking)
 add_subdirectory(embed)
 if(TARGET skerry-embed-tests)
   add_python_tests(mcp mcp model)
-  set_tests_properties(mcp.model PROPERTIES
+  add_python_tests(notes unittest meaning)
+  set_tests_properties(mcp.model notes.meaning PROPERTIES
     FIXTURES_REQUIRED embedding-model ENVIRONMENT SKERRY_MODEL_CACHE=${SKERRY_MODEL_CACHE})
 endif()
 

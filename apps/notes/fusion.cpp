@@ -55,7 +55,6 @@ class Fusion {
     add(vector, &Rankers::vector);
     add(text, &Rankers::text);
     const bool is_named = wanted.text && add_named_notes();
-    const double background = vector.size() >= kBackgroundRank ? vector[kBackgroundRank - 1].ranked.score : 0;
     if (method_.abstains && !is_named && !has_relevant(vector, background) && !has_relevant(text, background))
       return {};
     if (wanted.links) {

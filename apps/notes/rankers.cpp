@@ -16,6 +16,8 @@ namespace {
 constexpr int64_t kMostLinksFollowed = 32;
 constexpr int64_t kMostPassagesCompared = 8;
 constexpr int64_t kMostNamed = 20;
+/// That a smaller collection lacks a word says less.
+constexpr double kPassagesWithMostWords = 2000;
 constexpr double kOtherPassageWeight = 0.6;
 constexpr double kBacklinkWeight = 0.6;
 
@@ -39,7 +41,7 @@ CollectionRankers::CollectionRankers(Store& store, const Question& question, con
     const double rarity = std::log(1 + (passages - count + 0.5) / (count + 0.5));
     total_rarity_ += rarity;
     if (count == 0) {
-      unknown_rarity_ += rarity;
+      unknown_rarity_ += rarity * std::min(1.0, passages / kPassagesWithMostWords);
       continue;
     }
     append(joined_words_, " ", word);
@@ -108,8 +110,6 @@ std::vector<Ranked> CollectionRankers::by_vector(size_t notes) {
       question_.method.has_exact_vectors ? "(p.vector <=> ?1) + 0" : "p.vector <=> ?1";
   std::vector<Ranked> best = best_notes("vectors", order, "ASC", "true", as_blob(vector_), notes);
   for (Ranked& hit : best) hit.score = closeness_at(hit.score);
-  if (question_.method.abstains)
-    std::erase_if(best, [](const Ranked& hit) { return hit.score < kLeastCloseness; });
   return best;
 }
 

@@ -81,8 +81,16 @@ double unrelated_cosine(Model& model) {
 }
 
 bool is_relevant(const Evidence& evidence, double background) {
-  if (!evidence.closeness) return evidence.coverage >= 0.3;
-  return evidence.coverage >= 0.8 || *evidence.closeness + 0.3 * evidence.coverage - 0.5 * background >= 0.3;
+  // docs/notes.md says what these were fitted to.
+  constexpr double kLeastCoverage = 0.3;
+  constexpr double kWholeCoverage = 0.999;
+  constexpr double kWordsWeight = 0.1;
+  constexpr double kBackgroundWeight = 0.6;
+  constexpr double kLeastMargin = 0.2;
+  if (!evidence.closeness) return evidence.coverage >= kLeastCoverage;
+  const double margin = *evidence.closeness - kBackgroundWeight * std::max(background, 0.0);
+  return evidence.coverage >= kWholeCoverage ||
+         margin + kWordsWeight * (evidence.coverage - evidence.unknown) >= kLeastMargin;
 }
 
 }  // namespace skerry::notes

@@ -9,6 +9,8 @@ from support import NotesTest
 
 MODEL = "Xenova/all-MiniLM-L6-v2:int8"
 DATA = os.environ.get("SKERRY_TEST_DATA")
+if "SKERRY_MODEL_CACHE" in os.environ:
+    os.environ["XDG_CACHE_HOME"] = os.environ["SKERRY_MODEL_CACHE"]
 NOTES = {
     "a.md": "The automobile would not start, so a mechanic replaced its battery.",
     "b.md": "Knead the dough, let it rise overnight, and bake it in a hot oven.",
@@ -72,7 +74,7 @@ class Meaning(NotesTest):
             "foam-docs": {
                 "how do I publish to GitHub Pages": "user/publishing/publish-to-github-pages.md",
                 "writing on my smartphone": "user/recipes/take-notes-from-mobile-phone.md",
-                "notes that nothing links to": "user/tools/orphans.md",
+                "visualize connections between notes": "user/features/graph-view.md",
             },
             "kepano-obsidian": {
                 "Kevin Kelly": "References/Kevin Kelly.md",

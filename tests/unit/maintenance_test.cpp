@@ -72,6 +72,31 @@ TEST(Backup, ReplacesADatabaseButNothingElse) {
   EXPECT_TRUE(fails_with(ErrorCode::Sql, [&] { connection.backup(folder.path()); }, "itself"));
 }
 
+TEST(Backup, KeepsTheWordsThatOnlyAnIndexHolds) {
+  const DatabaseFolder folder;
+  Connection connection = Database(folder.path()).connect();
+  connection.execute(R"(
+    CREATE TABLE t(id INTEGER PRIMARY KEY, body);
+    CREATE INDEX words ON t USING fts (body) WITH (content=false);
+    INSERT INTO t SELECT value, 'all w' || value || ' r' || (value % 10) FROM generate_series(1, 30000);
+    PRAGMA wal_checkpoint;
+    DELETE FROM t WHERE id % 3 = 0;
+    PRAGMA wal_checkpoint;
+    DELETE FROM t WHERE id = 1;
+    UPDATE t SET body = 'changed' WHERE id = 2;
+    INSERT INTO t VALUES (40000, 'changed r1'))");
+  connection.backup(folder.path("copy"));
+  Connection copy = Database(folder.path("copy")).connect();
+  Connection image = Database(":memory:").connect();
+  image.deserialize(connection.serialize());
+  connection.execute("VACUUM");
+  for (Connection* each : {&connection, &copy, &image}) {
+    EXPECT_EQ(rows_of(*each, "SELECT count(*) FROM t WHERE fts_match(t, 'all')"), "19998");
+    EXPECT_EQ(rows_of(*each, "SELECT sum(id) FROM t WHERE fts_match(t, 'changed w1 w2 w3 w4')"), "40006");
+    EXPECT_EQ(rows_of(*each, "PRAGMA integrity_check"), "ok");
+  }
+}
+
 TEST(Vacuum, ShrinksTheFileAndLeavesAnOldReaderItsRows) {
   const DatabaseFolder folder;
   const Database database(folder.path());
