@@ -14,7 +14,7 @@ namespace {
 /// A random projection of a text's keywords, so that notes cluster by topic as they do under a real model.
 class StandInModel final : public notes::Model {
  public:
-  std::string fingerprint() const override { return "stand-in 1"; }
+  std::string fingerprint() const override { return "stand-in 2"; }
   size_t dimensions() const override { return kDimensions; }
 
   std::vector<float> embed(std::span<const std::string> texts) override {
@@ -25,15 +25,12 @@ class StandInModel final : public notes::Model {
 
  private:
   static constexpr size_t kDimensions = 384;
-  static constexpr int kPlacesPerWord = 32;
 
   static void project(const std::string& text, std::span<float> vector) {
     for (const std::string& word : keywords_of(text)) {
       Random random(search::hash_of(word));
-      for (int i = 0; i < kPlacesPerWord; ++i) {
-        const auto place = static_cast<size_t>(random.below(kDimensions));
-        vector[place] += static_cast<float>(random.unit() - 0.5);
-      }
+      // Dense, since an index that keeps only signs could do nothing with zeros.
+      for (float& value : vector) value += static_cast<float>(random.unit() - 0.5);
     }
     const float length = std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0F));
     for (float& value : vector) value /= length;

@@ -56,6 +56,8 @@ struct Offer {
   std::function<std::vector<std::string>(const std::string& folder, const std::string& question,
                                          const std::string& word)>
       command = {};
+  /// The k that suits its fusion, where that is not being swept.
+  double fusion_constant = notes::Method().fusion_constant;
   /// It is more than an index: it embeds, abstains, knows of successors and edits, and joins folders.
   bool is_whole_product = false;
 };

@@ -14,13 +14,13 @@ namespace {
 constexpr double kRounding = 1e-9;
 
 Scores scores_by(Session& session, const notes::Method& method) {
-  return score(session.corpus().queries, session.replies(method));
+  return score(session.corpus().queries, session.replies(session.tuned(method)));
 }
 
 /// The share of the exact search's first notes that the indexed one has among its own.
 double agreement_with_exact(Session& session) {
-  const std::vector<Reply>& exact = session.replies(kExactVector.method);
-  const std::vector<Reply>& indexed = session.replies(kVector.method);
+  const std::vector<Reply>& exact = session.replies(session.tuned(kExactVector.method));
+  const std::vector<Reply>& indexed = session.replies(session.tuned(kVector.method));
   double sum = 0;
   for (size_t i = 0; i < exact.size(); ++i) {
     std::vector<int64_t> truth = ids_of(exact[i].hits);
@@ -34,7 +34,7 @@ double agreement_with_exact(Session& session) {
 
 Outcome check_relevance(Session& session, const notes::Method& method, Bar bar) {
   const Scores scores = scores_by(session, method);
-  Outcome outcome{.settings = {session.contender().recipe(method)}};
+  Outcome outcome{.settings = {session.contender().recipe(session.tuned(method))}};
   std::vector<Detail>& details = outcome.details;
   for (size_t i = 0; i < kRecallDepths.size(); ++i)
     details.push_back({fmt::format("recall@{}_share", kRecallDepths[i]), scores.recall[i]});
@@ -123,8 +123,8 @@ std::string ndcg_detail_at(int fusion_constant) { return fmt::format("ndcg@10_k=
 Outcome sweep_fusion_constant(Session& session) {
   Outcome outcome;
   for (const int constant : kFusionConstants) {
-    const Scores scores =
-        scores_by(session, {.fusion_constant = static_cast<double>(constant), .abstains = false});
+    const notes::Method method{.fusion_constant = static_cast<double>(constant), .abstains = false};
+    const Scores scores = score(session.corpus().queries, session.replies(method));
     outcome.details.push_back({fmt::format("recall@10_k={}_share", constant), scores.recall_at_10()});
     outcome.details.push_back({ndcg_detail_at(constant), scores.ndcg});
   }

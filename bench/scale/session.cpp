@@ -58,6 +58,11 @@ void Session::require_index() {
   run_apart([&] { build(); });
 }
 
+notes::Method Session::tuned(notes::Method method) const {
+  method.fusion_constant = offer().fusion_constant;
+  return method;
+}
+
 const Offer::Model& Session::model() {
   if (!model_) model_ = load_model(corpus().embedding);
   return model_;

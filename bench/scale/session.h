@@ -32,7 +32,9 @@ class Session {
   /// Throws NotApplicable if the engine is only an index.
   void require_whole_product() const;
 
-  /// The real one, with no cache.
+  /// With the engine's own k.
+  notes::Method tuned(notes::Method method) const;
+  /// The real one, without the cache of passages' vectors.
   const Offer::Model& model();
   Contender& contender();
   uint64_t new_number() { return ++numbers_; }

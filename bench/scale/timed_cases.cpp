@@ -81,7 +81,7 @@ Outcome measure_search(Session& session, const notes::Method& method) {
   const Corpus& corpus = session.corpus();
   // How near is near enough depends on the model.
   const bool is_real = corpus.embedding != Embedding::StandIn;
-  const notes::Method used = abstaining(method, method.abstains && is_real);
+  const notes::Method used = abstaining(session.tuned(method), method.abstains && is_real);
   Contender& contender = session.contender();
   std::vector<Reply> replies(corpus.queries.size());
   Outcome outcome = time_questions(session.fixture().options(), replies.size(), [&](size_t query) {
