@@ -103,31 +103,33 @@ Draft draft_sweep(const Report& report, const WorkloadReport& workload, const Co
   return draft;
 }
 
-/// The points of one chart of details, by the name of their line and by x.
+/// Gathers one chart of details. A series keeps its colour in every engine, and a peer's lines are dashed.
 struct DetailChart {
   Draft draft;
-  std::vector<std::string> names = {};
-  std::map<std::string, std::map<double, double>> lines = {};
+  std::vector<std::string> labels = {};
+  /// By engine and place among the labels, and then by x.
+  std::map<std::pair<std::string, size_t>, std::map<double, double>> lines = {};
 
   void add(const Entry& entry, const Entry::Place& place) {
-    const std::string name = join({entry.engine, place.series}, " ");
     draft.runs.push_back(entry.run);
     add_remark(draft, place);
     const auto detail = std::ranges::find(entry.details, place.detail, &Detail::name);
     if (detail == entry.details.end()) {
-      add_once(draft.gaps, name + " " + std::string(name_of(entry.status)));
+      add_once(draft.gaps, join({entry.engine, place.series, std::string(name_of(entry.status))}, " "));
     } else if (draft.plot.kind == Plot::Kind::Share || detail->value > 0) {
-      add_once(names, name);
-      lines[name][place.x] = detail->value;
+      add_once(labels, place.series);
+      lines[{entry.engine, std::ranges::find(labels, place.series) - labels.begin()}][place.x] =
+          detail->value;
     }
   }
 
   /// It has no series unless there are two values of x.
-  Draft finish() {
+  Draft finish(const std::string& baseline) {
     std::set<double> xs;
-    for (size_t i = 0; i < names.size(); ++i) {
-      Plot::Series series{names[i], i % kEngineColours};
-      for (const auto& [x, y] : lines[names[i]]) {
+    for (const auto& [key, points] : lines) {
+      const auto& [engine, label] = key;
+      Plot::Series series{join({engine, labels[label]}, " "), label % kEngineColours, {}, engine != baseline};
+      for (const auto& [x, y] : points) {
         series.marks.push_back({{x, y}});
         xs.insert(x);
       }
@@ -148,7 +150,7 @@ Plot detail_plot(const std::string& title, const Entry::Place& place) {
   return {kind, title, place.axis, {}, {}, is_share ? "From 0 to 1." : "Lower is better."};
 }
 
-std::vector<Draft> draft_details(const WorkloadReport& workload) {
+std::vector<Draft> draft_details(const Report& report, const WorkloadReport& workload) {
   std::map<std::string, DetailChart> charts;
   for (const Contest& contest : workload.contests) {
     for (const Entry& entry : contest.entries) {
@@ -160,12 +162,12 @@ std::vector<Draft> draft_details(const WorkloadReport& workload) {
     }
   }
   std::vector<Draft> drafts;
-  for (auto& chart : charts) drafts.push_back(chart.second.finish());
+  for (auto& chart : charts) drafts.push_back(chart.second.finish(report.baseline));
   return drafts;
 }
 
 std::vector<Draft> draft_all(const Report& report, const WorkloadReport& workload) {
-  std::vector<Draft> drafts = draft_details(workload);
+  std::vector<Draft> drafts = draft_details(report, workload);
   for (const Curve& curve : workload.curves) drafts.push_back(draft_curve(report, workload, curve));
   const Contest* last = nullptr;
   for (const Contest& contest : workload.contests) {

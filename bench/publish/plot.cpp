@@ -57,6 +57,10 @@ std::string subtitle(const Plot& plot) {
          (has_band ? " Bands: latency, p5 to p95." : "");
 }
 
+std::string stroke_of(const Plot::Series& series) {
+  return series.is_dashed ? R"(stroke-width="2" stroke-dasharray="4 3")" : R"(stroke-width="2")";
+}
+
 /// Returns the y of its last line.
 double draw_legend(std::string& body, const Plot& plot) {
   Point at{kMargin, 62};
@@ -65,7 +69,7 @@ double draw_legend(std::string& body, const Plot& plot) {
     const double width = 22 + text_width(name, 12);
     if (at.x > kMargin && at.x + width > kRight) at = {kMargin, at.y + 17};
     const std::string colour = engine_colour(series.colour);
-    body += svg_line({at.x, at.y - 4}, {at.x + 17, at.y - 4}, colour, R"(stroke-width="2")");
+    body += svg_line({at.x, at.y - 4}, {at.x + 17, at.y - 4}, colour, stroke_of(series));
     body += svg_marker({at.x + 8.5, at.y - 4}, series.colour, colour, series.engine);
     body += svg_text({at.x + 22, at.y}, name, {.colour = "ink", .size = 12});
     at.x += width + 10;
@@ -148,7 +152,7 @@ void draw_series(std::string& body, const Plot& plot, const Plot::Series& series
   const std::string colour = engine_colour(series.colour);
   std::vector<Point> line;
   for (const Plot::Mark& mark : series.marks) line.push_back({x_scale(mark.point.x), y_scale(mark.point.y)});
-  body += svg_line(line, colour, R"(stroke-width="2" stroke-linejoin="round")");
+  body += svg_line(line, colour, stroke_of(series) + R"( stroke-linejoin="round")");
   for (size_t i = 0; i < line.size(); ++i) {
     const Plot::Mark& mark = series.marks[i];
     body += svg_marker(line[i], series.colour, colour,

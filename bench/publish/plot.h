@@ -25,6 +25,7 @@ struct Plot {
     size_t colour;
     /// At least one, in order of x.
     std::vector<Mark> marks = {};
+    bool is_dashed = false;
   };
 
   Kind kind;
