@@ -50,8 +50,10 @@ class Fusion {
     const Rankers& wanted = method_.rankers;
     const bool has_only_links = !wanted.text && !wanted.vector;
     const Ranking text = wanted.text || has_only_links ? gather(&CollectionRankers::by_text) : Ranking();
-    const Ranking vector =
-        wanted.vector || has_only_links ? gather(&CollectionRankers::by_vector) : Ranking();
+    Ranking vector = wanted.vector || has_only_links ? gather(&CollectionRankers::by_vector) : Ranking();
+    const double background = vector.size() >= kBackgroundRank ? vector[kBackgroundRank - 1].ranked.score : 0;
+    if (method_.abstains)
+      std::erase_if(vector, [](const Entry& entry) { return entry.ranked.score < kLeastCloseness; });
     add(vector, &Rankers::vector);
     add(text, &Rankers::text);
     const bool is_named = wanted.text && add_named_notes();
