@@ -33,6 +33,9 @@ dependencies:
   - nlohmann_json
   - libedit
   - yaml-cpp
+  # The shard router
+  - libpq
+  - mariadb-connector-c
+  - libhiredis
   # Peers and test oracles
   - libsqlite
-  - libpq
