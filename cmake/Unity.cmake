@@ -34,7 +34,7 @@ function(unite target)
 endfunction()
 
 set(united skerry-bench-core skerry-bench-tests skerry-unit-tests skerry-shell-tests skerry-stress skerry-differential
-  skerry-mcp skerry-notes)
+  skerry-mcp skerry-notes skerry-shard skerry-shard-tests)
 if(SKERRY_SANITIZERS)
   list(APPEND united skerry skerry-shell skerry-sqlite3)
 endif()

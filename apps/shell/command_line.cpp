@@ -86,6 +86,7 @@ std::string_view usage_text() {
        skerry run|check|schema ...        query CSV, JSON and Parquet files; see skerry run --help
        skerry notes ...                   search a folder of Markdown notes; see skerry notes --help
        skerry mcp ...                     serve a database or notes to an agent; see skerry mcp --help
+       skerry shard CONFIG ...            spread keys over several databases; see skerry shard --help
 
 Opens the database file DB, creating it if need be. DB may be :memory:, which is the default.
 Runs each SQL argument or dot command, or else reads standard input. Enter .help for the dot commands.
