@@ -3,6 +3,7 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstring>
 
@@ -96,7 +97,23 @@ std::string_view stored_floats(ValueView value, Arena& arena) {
   return is_int8_vector(value.bytes()) ? from_int8(value.bytes(), arena).bytes() : value.bytes();
 }
 
+ValueView unescape_vector(ValueView value, Arena& arena, std::string_view subject) {
+  if (value.type() != Type::Text || !value.bytes().starts_with("\\x")) return value;
+  const std::string_view digits = value.bytes().substr(2);
+  char* blob = arena.allocate(digits.size() / 2 + 1);
+  for (size_t place = 0; place < digits.size(); place += 2) {
+    const char* pair = digits.data() + place;
+    uint8_t byte = 0;
+    if (place + 1 == digits.size() || std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2)
+      fail(ErrorCode::Sql, "malformed vector for {}: expected two hexadecimal digits at byte {}", subject,
+           place + 2);
+    blob[place / 2] = static_cast<char>(byte);
+  }
+  return ValueView::blob({blob, digits.size() / 2});
+}
+
 FloatVector read_vector(ValueView value, Arena& arena, std::string_view subject) {
+  value = unescape_vector(value, arena, subject);
   if (value.type() == Type::Text) return parse(value.bytes(), arena, subject);
   if (value.type() != Type::Blob)
     fail(ErrorCode::Sql, "a vector for {} must be JSON text or a float32 blob, not a number", subject);

@@ -28,6 +28,8 @@ class FloatVector {
   std::string_view bytes_;
 };
 
+/// CSV and JSON files hold a blob as the text \x and hexadecimal digits. Gives that blob, or else the value.
+ValueView unescape_vector(ValueView value, Arena& arena, std::string_view subject);
 /// Reads a value that is not NULL, with the floats of a text in `arena`. Those of a blob may not be finite.
 /// `subject` names what the value is for, in the message of ErrorCode::Sql.
 FloatVector read_vector(ValueView value, Arena& arena, std::string_view subject);

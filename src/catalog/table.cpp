@@ -274,6 +274,7 @@ bool is_int8_type(std::string_view vector_type) {
 
 ValueView Column::conform(ValueView value, Arena& arena) const {
   if (dimension == 0 || value.is_null()) return apply_affinity(value, affinity, arena);
+  value = unescape_vector(value, arena, name);
   const FloatVector vector = read_vector(value, arena, name);
   check_dimension(vector, dimension, name);
   check_finite(vector, name);
