@@ -16,7 +16,9 @@ struct SchemaObject {
   std::string name;
   /// Empty for the index behind a constraint.
   std::string sql;
+  std::string table;
 
+  bool needs_empty_table() const { return type == "index" && is_contentless_index(sql); }
   bool is_internal() const { return name.starts_with("sqlite_"); }
   std::string listed_name() const { return database == "main" ? name : database + '.' + name; }
   /// What goes before its name in SQL.
@@ -29,7 +31,8 @@ struct SchemaObject {
 /// The matching tables and views with their indexes and triggers, in order of creation.
 std::vector<SchemaObject> read_schema(Connection& connection, const std::string& database,
                                       const std::vector<std::string>& patterns) {
-  std::string sql = "SELECT type, name, sql FROM " + in_quotes(database, '"') + ".sqlite_schema WHERE 0";
+  std::string sql =
+      "SELECT type, name, sql, tbl_name FROM " + in_quotes(database, '"') + ".sqlite_schema WHERE 0";
   for (const std::string& pattern : patterns) {
     const std::string is_like = "tbl_name LIKE " + in_quotes(pattern, '\'');
     sql += " OR " + is_like;
@@ -38,8 +41,8 @@ std::vector<SchemaObject> read_schema(Connection& connection, const std::string&
   }
   std::vector<SchemaObject> objects;
   for (Statement rows = connection.prepare(sql); rows.step();) {
-    objects.push_back(
-        {database, rows.column(0).to_string(), rows.column(1).to_string(), rows.column(2).to_string()});
+    objects.push_back({database, rows.column(0).to_string(), rows.column(1).to_string(),
+                       rows.column(2).to_string(), rows.column(3).to_string()});
   }
   return objects;
 }
@@ -113,6 +116,14 @@ void dump_rows(Connection& connection, const SchemaObject& table, Output& output
   print_result(select, format, output);
 }
 
+void dump_contentless_index(const SchemaObject& index, Output& output) {
+  print_diagnostic("Warning: index " + index.name +
+                   " has content=false, so its words are not in the dump: write its columns of " +
+                   index.table + " again after loading");
+  output.write("-- This index has content=false, so its words are not in the dump.\n");
+  print_definition(index.sql, output);
+}
+
 void dump_internal_table(Connection& connection, const SchemaObject& table, Output& output) {
   if (table.name == "sqlite_stat1") {
     output.write("ANALYZE sqlite_schema;\n");
@@ -167,19 +178,25 @@ void print_dump(Connection& connection, const std::vector<std::string>& patterns
   std::optional<Transaction> snapshot;
   if (!connection.in_transaction()) snapshot.emplace(connection);
   const std::vector<SchemaObject> objects = read_schema(connection, "main", patterns);
+  std::vector<SchemaObject> early_indexes;
+  std::ranges::copy_if(objects, std::back_inserter(early_indexes), &SchemaObject::needs_empty_table);
 
   // A failure leaves out the COMMIT, so that half a dump loads nothing.
   output.write("PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n");
   for (const SchemaObject& object : objects) {
     if (object.type != "table" || object.is_internal()) continue;
     print_definition(object.sql, output);
+    for (const SchemaObject& index : early_indexes) {
+      if (equal_ignoring_case(index.table, object.name)) dump_contentless_index(index, output);
+    }
     dump_rows(connection, object, output);
   }
   for (const SchemaObject& object : objects) {
     if (object.type == "table" && object.is_internal()) dump_internal_table(connection, object, output);
   }
   for (const SchemaObject& object : objects) {
-    if (object.type != "table" && !object.sql.empty()) print_definition(object.sql, output);
+    if (object.type != "table" && !object.sql.empty() && !object.needs_empty_table())
+      print_definition(object.sql, output);
   }
   output.write("COMMIT;\n");
 }

@@ -273,6 +273,25 @@ TEST_F(Transfer, ExportLeavesSearchIndexesOut) {
             "using\nplain\ngale|0000803F00000040\n");
 }
 
+TEST_F(Transfer, WordsThatOnlyAnIndexHoldsAreReportedAsLost) {
+  for (const std::string value : {"false", "'FALSE'", "0"}) {
+    std::filesystem::remove(path("a.db"));
+    std::filesystem::remove(path("out.sqlite"));
+    succeed({"a.db", "CREATE TABLE t(id INTEGER PRIMARY KEY, body, content)",
+             "CREATE INDEX words ON T USING fts (body) WITH (b=0, Content = " + value + ")",
+             "CREATE INDEX kept ON t USING fts (content) WITH (content=true, b=0)",
+             "INSERT INTO t VALUES (1, 'gale', 'reef')"});
+    const ShellResult dump = run({"a.db", ".dump"});
+    expect_holds(dump.errors, "index words has content=false, so its words are not in the dump");
+    EXPECT_EQ(dump.errors.find("kept"), std::string::npos);
+    EXPECT_EQ(
+        succeed({}, dump.output + "SELECT * FROM t; UPDATE t SET body = 'cove';"
+                                  "SELECT id FROM t WHERE fts_match(body, 'cove'); PRAGMA integrity_check;"),
+        "1||reef\n1\nok\n");
+    expect_holds(run({"export", "a.db", "out.sqlite"}).errors, "content=false, so its words are lost");
+  }
+}
+
 TEST_F(Transfer, TriggersThatMaintainAFullTextIndexGo) {
   sqlite("in.sqlite").ask(R"(
       CREATE TABLE Search_content(id INTEGER PRIMARY KEY, body);

@@ -1,6 +1,7 @@
 #include "transfer/copy_plan.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <optional>
 #include <set>
@@ -246,7 +247,12 @@ class Planner {
     const std::vector<Token> tokens = split_tokens(index.sql);
     const size_t kind = find_token(tokens, "using") + 1;
     if (kind < find_token(tokens, "(")) {
-      return note(index, "is left out: SQLite has no index of the kind " + tokens[kind].name());
+      return note(
+          index,
+          "is left out: SQLite has no index of the kind " + tokens[kind].name() +
+              (is_contentless_index(index.sql)
+                   ? ". It has content=false, so its words are lost, and its columns are NULL in the copy"
+                   : ""));
     }
     plan_.definitions.push_back(index);
   }
@@ -279,6 +285,19 @@ class Planner {
 
 CopyPlan plan_copy(Store& source, const std::vector<std::string>& skipped) {
   return Planner(source, skipped).plan();
+}
+
+bool is_contentless_index(std::string_view sql) {
+  const std::vector<Token> tokens = split_tokens(sql);
+  // A column may be named content too, but the options come after the columns.
+  const size_t options = find_token(tokens, "with", find_token(tokens, ")", find_token(tokens, "using")));
+  for (size_t i = options; (i = find_token(tokens, "=", i + 1)) < tokens.size();) {
+    if (!equal_ignoring_case(tokens[i - 1].name(), "content")) continue;
+    std::string value;
+    for (++i; i < tokens.size() && !tokens[i].is(",") && !tokens[i].is(")"); ++i) value += tokens[i].name();
+    return !equal_ignoring_case(value, "true") && std::strtod(value.c_str(), nullptr) == 0;
+  }
+  return false;
 }
 
 std::vector<std::string> stored_columns(Store& store, const std::string& table) {

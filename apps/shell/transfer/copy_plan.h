@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "transfer/store.h"
@@ -33,6 +34,9 @@ struct CopyPlan {
 
 /// Reads the schema. `skipped` names what to leave out. Throws ShellError for what cannot be carried over.
 CopyPlan plan_copy(Store& source, const std::vector<std::string>& skipped);
+
+/// Whether this CREATE INDEX has content=false, so that the index alone holds its columns' words.
+bool is_contentless_index(std::string_view sql);
 
 /// The quoted names of the columns that take a value in an INSERT.
 std::vector<std::string> stored_columns(Store& store, const std::string& table);
