@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mcp/json_text.h"
+#include "notes/budget.h"
 #include "notes/proposals.h"
 #include "notes/search.h"
 #include "notes/text.h"
@@ -38,8 +39,8 @@ std::string hit_json(const notes::Hit& hit) {
   return json.add("line", hit.line).add("passage", hit.passage).text();
 }
 
-std::string answer_json(const notes::Answer& answer, size_t passage_tokens) {
-  const std::vector<notes::Hit> kept = notes::within_budget(answer.hits, passage_tokens);
+std::string answer_json(const notes::Answer& answer, std::string_view words, size_t passage_tokens) {
+  const std::vector<notes::Hit> kept = notes::within_budget(answer.hits, passage_tokens, words);
   std::vector<std::string> hits;
   for (const notes::Hit& hit : kept) hits.push_back(hit_json(hit));
   const bool is_cut = kept.size() < answer.hits.size() ||
@@ -92,6 +93,12 @@ std::string links_json(std::span<const notes::Link> links, size_t offset, size_t
 
 }  // namespace
 
+void NotesTools::follow_path() {
+  if (folder_.is_at(path_)) return;
+  collection_.reset();
+  folder_ = notes::Folder(path_);
+}
+
 notes::Collection& NotesTools::collection() {
   if (!collection_)
     collection_.emplace(folder_.path(),
@@ -100,6 +107,7 @@ notes::Collection& NotesTools::collection() {
 }
 
 std::string NotesTools::search(const Arguments& arguments) {
+  follow_path();
   notes::Collection* const collections[] = {&collection()};
   const notes::Answer answer = notes::search(collections, {.words = arguments.text("query"),
                                                            .limit = arguments.count("limit"),
@@ -107,14 +115,16 @@ std::string NotesTools::search(const Arguments& arguments) {
                                                            .tags = arguments.texts("tags")});
   // The budget is for all that the agent reads, and so the passages get what the paths and titles leave.
   const size_t budget = arguments.count("max_tokens");
-  return answer_json(answer, greatest_fitting(budget, [&](size_t passage_tokens) {
-                       const std::string json = answer_json(answer, passage_tokens);
+  const std::string& words = arguments.text("query");
+  return answer_json(answer, words, greatest_fitting(budget, [&](size_t passage_tokens) {
+                       const std::string json = answer_json(answer, words, passage_tokens);
                        return json.size() <= settings_.most_bytes && notes::count_tokens(json) <= budget;
                      }));
 }
 
 std::string NotesTools::read(const Arguments& arguments) {
-  std::string path = arguments.text("note");
+  follow_path();
+  std::string path(folder_.relative(arguments.text("note")));
   std::optional<notes::FileContents> file;
   if (notes::is_note_name(path)) {
     notes::check_note_path(path);
@@ -161,6 +171,7 @@ std::string NotesTools::read(const Arguments& arguments) {
 }
 
 std::string NotesTools::links(const Arguments& arguments) {
+  follow_path();
   const notes::NoteLinks found = collection().links(arguments.text("note"));
   const size_t offset = arguments.count("offset");
   const auto page = [&](size_t count) {
@@ -177,6 +188,7 @@ std::string NotesTools::links(const Arguments& arguments) {
 }
 
 std::string NotesTools::propose(const Arguments& arguments) {
+  follow_path();
   const std::string& path = arguments.text("path");
   if (const std::string& version = arguments.text("version"); !version.empty()) {
     notes::check_note_path(path);

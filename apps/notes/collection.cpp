@@ -44,8 +44,7 @@ class Attachments {
     int64_t count = 0;
     const auto add = [&](const std::string& path, EntryKind kind) {
       if (kind == EntryKind::Note) return;
-      if (kind == EntryKind::Symlink)
-        problems_.push_back({path, 0, "it is a symbolic link, and is not followed"});
+      if (kind == EntryKind::Symlink) problems_.push_back(symlink_problem(path));
       const Name name(path);
       (kind == EntryKind::Folder ? folders_ : files_)[name.key].add(++count, NameKind::File, name.folder);
     };
@@ -70,15 +69,25 @@ auto with_graph(Index& index, const Work& work) {
   });
 }
 
-NoteId find_note(const Folder& folder, Store& store, LinkGraph& graph, std::string_view note) {
-  if (note.starts_with(folder.path() + '/')) note.remove_prefix(folder.path().size() + 1);
-  if (note.starts_with("[[") && note.ends_with("]]")) note = note.substr(2, note.size() - 4);
+std::optional<NoteId> find_named(Store& store, LinkGraph& graph, std::string_view name) {
   // Names are folded, and two paths may differ only in case.
   const NoteId exact = store.integer(
       "SELECT n.id FROM names JOIN notes AS n ON n.id = names.id / ? WHERE name = ? AND path = ?",
-      NameIds::kMost, Name(note).key, note);
-  if (exact != 0) return exact;
-  if (const std::optional<NoteId> found = graph.resolve(0, Name(note), Kind::Wiki)) return *found;
+      NameIds::kMost, Name(name).key, name);
+  return exact != 0 ? exact : graph.resolve(0, Name(name), Kind::Wiki);
+}
+
+NoteId find_note(const Folder& folder, Store& store, LinkGraph& graph, std::string_view note) {
+  std::string_view name = folder.relative(trim(note));
+  if (name.starts_with("![[")) name.remove_prefix(1);
+  if (name.starts_with("[[") && name.ends_with("]]")) name = name.substr(2, name.size() - 4);
+  // A name may itself hold the signs that start a label or a heading, as in C#.
+  const std::string_view unlabelled = name.substr(0, name.find('|'));
+  for (const std::string_view tried :
+       {folder.relative(note), name, unlabelled, unlabelled.substr(0, unlabelled.rfind('#')),
+        unlabelled.substr(0, unlabelled.find('#'))}) {
+    if (const std::optional<NoteId> found = find_named(store, graph, tried)) return *found;
+  }
   throw NotesError("no note in " + folder.path() + " has the path, name, alias or title \"" +
                    std::string(note) + '"');
 }
@@ -88,7 +97,15 @@ template <typename Visit>
 Note follow_links(const Folder& folder, LinkGraph& graph, NoteId id, const Visit& visit) {
   const std::optional<NoteFile> file = NoteFile::read(folder, graph.row(id).path);
   Note note = file ? file->parse() : Note();
-  for (const WrittenLink& link : note.links) visit(link, graph.resolve(id, Name(link.target), link.kind));
+  for (const WrittenLink& link : note.links) {
+    const std::optional<NoteId> target = graph.resolve(id, Name(link.target), link.kind);
+    if (target || link.parts.empty()) {
+      visit(link, target);
+      continue;
+    }
+    for (const std::string& part : link.parts)
+      visit(WrittenLink{link.kind, part, link.line}, graph.resolve(id, Name(part), link.kind));
+  }
   return note;
 }
 

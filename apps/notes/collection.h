@@ -39,6 +39,8 @@ struct IndexOptions {
   std::optional<std::string> model{};
   /// The stemmer's, or "none". Nothing keeps the index's, which starts as English.
   std::optional<std::string> language{};
+  /// Ends with a new file, in which nothing is left of deleted text.
+  bool purges = false;
   /// Only a `model` that is named here is ever downloaded.
   DownloadNotice on_download{};
   std::function<void(const Progress&)> on_progress{};

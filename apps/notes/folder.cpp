@@ -88,6 +88,22 @@ Folder::Folder(const std::string& path) : root_(open(path.c_str(), O_RDONLY | O_
   path_ = std::filesystem::canonical(path);
 }
 
+bool Folder::is_at(const std::string& path) const {
+  // The open descriptor keeps the inode's number from being used again.
+  struct stat opened{};
+  struct stat present{};
+  std::error_code ignored;
+  return fstat(root_.number(), &opened) == 0 && stat(path.c_str(), &present) == 0 &&
+         opened.st_dev == present.st_dev && opened.st_ino == present.st_ino &&
+         std::filesystem::canonical(path, ignored) == path_;
+}
+
+std::string_view Folder::relative(std::string_view path) const {
+  if (path.starts_with(path_ + '/')) path.remove_prefix(path_.size() + 1);
+  while (path.starts_with("./")) path.remove_prefix(2);
+  return path;
+}
+
 Descriptor Folder::open_folder(std::string_view path, bool creates) const {
   if (path.empty()) return open_inside(root_, ".", O_RDONLY | O_DIRECTORY);
   Descriptor folder;
@@ -145,10 +161,9 @@ std::optional<FileContents> Folder::read(std::string_view path) const {
   return contents;
 }
 
-Descriptor Folder::open_state_folder() const {
-  if (mkdirat(root_.number(), std::string(kStateFolder).c_str(), 0700) != 0 && errno != EEXIST)
-    return Descriptor();
-  Descriptor folder = open_folder(kStateFolder);
+Descriptor Folder::open_private_folder(std::string_view name) const {
+  if (mkdirat(root_.number(), std::string(name).c_str(), 0700) != 0 && errno != EEXIST) return Descriptor();
+  Descriptor folder = open_folder(name);
   if (!folder) return folder;
   if (const Descriptor rules = open_inside(folder, ".gitignore", O_WRONLY | O_CREAT | O_EXCL, 0666)) {
     if (write(rules.number(), "*\n", 2) != 2) unlinkat(folder.number(), ".gitignore", 0);

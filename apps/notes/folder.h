@@ -62,6 +62,10 @@ class Folder {
 
   /// Absolute.
   const std::string& path() const { return path_; }
+  /// False once `path` leads to another folder, or to none.
+  bool is_at(const std::string& path) const;
+  /// Without this folder's own path or "./" at its start.
+  std::string_view relative(std::string_view path) const;
 
   /// Opens a folder inside, or with "" this one. Follows no symbolic link and no "..". On failure the
   /// descriptor is empty, and `errno` says why.
@@ -70,8 +74,9 @@ class Folder {
   Descriptor open_file(std::string_view path, int flags) const;
   /// Nothing if there is no such regular file. Throws if it cannot be read, or is over kMostNoteBytes.
   std::optional<FileContents> read(std::string_view path) const;
-  /// Makes kStateFolder if it is missing, for its owner alone and hidden from Git. Empty on failure, too.
-  Descriptor open_state_folder() const;
+  /// Makes it at the root if it is missing, for its owner alone and hidden from Git. Empty on failure, too.
+  Descriptor open_private_folder(std::string_view name) const;
+  Descriptor open_state_folder() const { return open_private_folder(kStateFolder); }
 
  private:
   std::string path_;

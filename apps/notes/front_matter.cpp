@@ -19,11 +19,27 @@ namespace {
 
 constexpr size_t kMostYamlBytes = size_t{256} << 10;
 
+struct Comment {
+  /// From its # on.
+  std::string text;
+  uint32_t line;
+  bool is_indented;
+  /// Something comes before it on its line.
+  bool is_trailing;
+
+  /// As in #project or #12, which were hardly meant as comments.
+  bool looks_like_tag() const { return text.size() > 1 && (is_word_byte(text[1]) || text[1] == '_'); }
+};
+
+uint32_t count_lines(std::string_view text) { return static_cast<uint32_t>(std::ranges::count(text, '\n')); }
+
 /// A key of the outermost mapping, with every scalar under it.
 struct Property {
   std::string key;
   uint32_t line;
   std::vector<std::string> values{};
+  /// Those up to the next key.
+  std::vector<Comment> comments{};
   bool is_list = false;
   /// As in {{date}}, which a template has yet to fill in.
   bool is_placeholder = false;
@@ -32,12 +48,14 @@ struct Property {
 /// Works from events, since a tree would let aliases multiply its size.
 class PropertyReader final : public YAML::EventHandler {
  public:
-  explicit PropertyReader(uint32_t first_line) : first_line_(first_line) {}
+  explicit PropertyReader(uint32_t first_line) : first_line_(first_line), comment_line_(first_line) {}
 
   std::vector<Property> read(std::string_view yaml) {
     std::istringstream stream{std::string(yaml)};
     YAML::Parser parser(stream);
+    yaml_ = yaml;
     parser.HandleNextDocument(*this);
+    take_comments(yaml.size());
     return std::move(properties_);
   }
 
@@ -56,6 +74,9 @@ class PropertyReader final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
                 const std::string& value) override {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
+    take_comments(mark.pos);
+    for (auto signs = std::ranges::count(value, '#'); signs > 0; --signs)
+      pass_to(std::min(yaml_.find('#', passed_), yaml_.size() - 1) + 1);
     add_scalar(mark, value);
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
@@ -76,6 +97,26 @@ class PropertyReader final : public YAML::EventHandler {
     open_.push_back(Container::Mapping);
   }
   void OnMapEnd() override { open_.pop_back(); }
+
+  void pass_to(size_t place) {
+    comment_line_ += count_lines(yaml_.substr(passed_, place - passed_));
+    passed_ = place;
+  }
+
+  /// The parser tells of no comment, but one starts at each # that is in no scalar.
+  void take_comments(size_t end) {
+    const std::string_view before = yaml_.substr(0, end);
+    for (size_t start = before.find('#', passed_); start != std::string_view::npos;
+         start = before.find('#', passed_)) {
+      const size_t line_start = yaml_.rfind('\n', start) + 1;
+      pass_to(std::min(yaml_.find('\n', start), yaml_.size()));
+      if (properties_.empty()) properties_.push_back({{}, comment_line_});
+      properties_.back().comments.push_back({std::string(trim(yaml_.substr(start, passed_ - start))),
+                                             comment_line_, start > line_start,
+                                             !trim(yaml_.substr(line_start, start - line_start)).empty()});
+    }
+    pass_to(std::max(passed_, before.size()));
+  }
 
   /// True if the node is a key of the outermost mapping.
   bool begin_node(const YAML::Mark& mark, const std::string& text) {
@@ -101,6 +142,10 @@ class PropertyReader final : public YAML::EventHandler {
   }
 
   uint32_t first_line_;
+  std::string_view yaml_;
+  /// The comments before this place are taken. It lies on `comment_line_`.
+  size_t passed_ = 0;
+  uint32_t comment_line_;
   std::vector<Property> properties_;
   std::vector<Container> open_;
   std::map<YAML::anchor_t, std::string> anchors_;
@@ -108,8 +153,6 @@ class PropertyReader final : public YAML::EventHandler {
   bool expects_value_ = false;
   bool starts_list_ = false;
 };
-
-uint32_t count_lines(std::string_view text) { return static_cast<uint32_t>(std::ranges::count(text, '\n')); }
 
 /// One mistake should not cost the other keys, so each is read alone, and a broken one as plain text.
 std::vector<Property> read_each_property(std::string_view yaml, uint32_t line) {
@@ -149,20 +192,59 @@ std::string take_links(std::string_view value, WrittenLink::Kind kind, uint32_t 
   return shown.append(value.substr(place));
 }
 
-void add_superseded(std::string_view value, uint32_t line, Note& note) {
-  if (find_wikilink(value)) {
-    take_links(value, WrittenLink::Kind::Supersedes, line, note);
-    return;
-  }
-  std::string target(value);
-  if (const size_t middle = value.find("]("); middle != std::string_view::npos && value.ends_with(')'))
-    target = file_of_address(value.substr(middle + 2, value.size() - middle - 3));
-  if (!target.empty()) note.links.push_back({WrittenLink::Kind::Supersedes, std::move(target), line});
-}
-
 void add_parts(std::string_view value, std::string_view separators, std::vector<std::string>& list) {
   for (const std::string_view part : split(value, separators)) {
     if (!trim(part).empty()) list.emplace_back(trim(part));
+  }
+}
+
+void add_superseded(const Property& property, std::string_view value, Note& note) {
+  constexpr auto kKind = WrittenLink::Kind::Supersedes;
+  if (find_wikilink(value)) {
+    take_links(value, kKind, property.line, note);
+  } else if (value.find("](") != std::string_view::npos && value.ends_with(')')) {
+    for (size_t middle = value.find("]("); middle != std::string_view::npos; middle = value.find("](")) {
+      value.remove_prefix(middle + 2);
+      // An address may hold parentheses, so it ends at the last before the next link.
+      const std::string_view rest = value.substr(0, value.find('['));
+      const std::string_view address = rest.substr(0, rest.rfind(')'));
+      if (std::string target = file_of_address(address); !target.empty())
+        note.links.push_back({kKind, std::move(target), property.line});
+      value.remove_prefix(address.size());
+    }
+  } else {
+    note.links.push_back({kKind, std::string(value), property.line});
+    if (!property.is_list && value.find(',') != std::string_view::npos)
+      add_parts(value, ",", note.links.back().parts);
+  }
+}
+
+bool is_tags_key(std::string_view key) { return key == "tags" || key == "tag"; }
+
+void add_listed_tags(const Property& property, std::string_view value, Note& note) {
+  std::string spaced;
+  while (!value.empty()) {
+    const shell::Character character = shell::first_character(value);
+    spaced += is_wide_space(character.code) ? " " : value.substr(0, character.bytes);
+    value.remove_prefix(character.bytes);
+  }
+  add_parts(spaced, property.is_list ? ",#" : ",# []", note.tags);
+}
+
+/// People write # for a tag, a number or a heading, and do not expect the rest of the line to vanish.
+void apply_comments(const Property& property, std::string_view key, Note& note) {
+  for (const Comment& comment : property.comments) {
+    if (is_tags_key(key) && comment.is_indented && comment.looks_like_tag()) {
+      add_listed_tags(property, comment.text, note);
+      continue;
+    }
+    append(note.properties, "\n", comment.text);
+    if (comment.is_trailing && comment.looks_like_tag()) {
+      note.problems.push_back(
+          {comment.line,
+           fmt::format("YAML takes \"{}\" for a comment, so it is no part of {}: put the value in quotes",
+                       comment.text, as_utf8(property.key))});
+    }
   }
 }
 
@@ -179,7 +261,7 @@ void set_date(const Property& property, std::string_view value, bool replaces, N
 /// False if the key has no meaning of its own.
 bool apply_known(const Property& property, std::string_view key, std::string_view value, Note& note) {
   if (key == "supersedes") {
-    add_superseded(value, property.line, note);
+    add_superseded(property, value, note);
   } else if (key == "date" || key == "created") {
     set_date(property, value, key == "date", note);
   } else if (key == "generated") {
@@ -189,8 +271,8 @@ bool apply_known(const Property& property, std::string_view key, std::string_vie
     append(note.title, ", ", take_links(value, WrittenLink::Kind::Wiki, property.line, note));
   } else if (key == "aliases" || key == "alias") {
     add_parts(value, property.is_list ? "" : ",", note.aliases);
-  } else if (key == "tags" || key == "tag") {
-    add_parts(value, property.is_list ? ",#" : ",# []", note.tags);
+  } else if (is_tags_key(key)) {
+    add_listed_tags(property, value, note);
   } else {
     return false;
   }
@@ -204,12 +286,17 @@ void apply(const Property& property, Note& note) {
     // An escape in quotes can stand for any byte.
     const std::string value = as_utf8(trim(written));
     if (value.empty() || apply_known(property, key, value, note)) continue;
-    const bool is_address = value.starts_with("http") && value.find(' ') == std::string::npos;
-    if (!is_address) append(shown, ", ", take_links(value, WrittenLink::Kind::Wiki, property.line, note));
+    std::string address = value.find_first_of(kBlanks) == std::string::npos ? words_of_address(value) : "";
+    if (address.empty()) {
+      append(shown, ", ", take_links(value, WrittenLink::Kind::Wiki, property.line, note));
+    } else {
+      note.unseen.push_back({property.line, std::move(address)});
+    }
   }
   if (key == "type") note.type = shown;
   if (!shown.empty())
     append(note.properties, "\n", key.empty() ? shown : as_utf8(property.key) + ": " + shown);
+  apply_comments(property, key, note);
 }
 
 /// Takes the first line off the text, and returns it without the blanks at its end.

@@ -132,7 +132,40 @@ void Index::update_text_from_scan(const IndexOptions& options, IndexReport& repo
   is_current_ = true;
 }
 
+// The engine only marks a row's words as deleted, and wipes no freed page. So nothing short of a new file is
+// sure.
+void Index::replace_store() {
+  const std::string model = store_->setting("model");
+  const std::string language = store_->setting("language");
+  const std::string fingerprint = store_->setting("fingerprint");
+  std::vector<std::pair<int64_t, std::string>> vectors;
+  store_->each("SELECT digest, vector FROM vectors WHERE vector IS NOT NULL", [&](const Statement& row) {
+    vectors.emplace_back(row.column(0).to_integer(), row.column(1).bytes());
+  });
+  store_.reset();
+  Store::remove(folder_);
+  open();
+  choose_language(language);
+  choose_model(model, {});
+  Transaction transaction(store_->connection(), Transaction::Mode::Immediate);
+  if (store_->setting("fingerprint") != fingerprint) return;
+  for (const auto& [digest, vector] : vectors)
+    store_->run("INSERT OR IGNORE INTO spare_vectors VALUES (?, ?)", digest, ValueView::blob(vector));
+  transaction.commit();
+}
+
 IndexReport Index::update(const IndexOptions& options) {
+  // This comes first, so that only the vectors of present notes are carried over.
+  IndexReport report = update_in_place(options);
+  if (options.purges && !store_->is_temporary()) {
+    replace_store();
+    report.embedded += update_in_place({.on_progress = options.on_progress}).embedded;
+  }
+  report.notices = take_notices();
+  return report;
+}
+
+IndexReport Index::update_in_place(const IndexOptions& options) {
   open();
   const std::string name = options.model ? with_absolute_path(*options.model) : store_->setting("model");
   if (options.model) choose_model(name, options.on_download);
@@ -152,7 +185,6 @@ IndexReport Index::update(const IndexOptions& options) {
   if (packs && options.on_progress) options.on_progress({Progress::Stage::Packing, 0, 0});
   store_->index_vectors_if_many();
   if (packs) store_->connection().execute("VACUUM");
-  report.notices = take_notices();
   return report;
 }
 

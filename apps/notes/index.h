@@ -51,6 +51,8 @@ class Index {
   void open();
   void choose_language(const std::string& language);
   void choose_model(const std::string& name, const DownloadNotice& on_download);
+  IndexReport update_in_place(const IndexOptions& options);
+  void replace_store();
   Model& require_model();
   void update_text_from_scan(const IndexOptions& options, IndexReport& report);
   void notice(std::string text);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <set>
 
@@ -19,10 +20,15 @@ struct StoredLink {
   Name name;
   Kind kind;
   uint32_t passage;
+  /// One of WrittenLink::parts, which follow their whole. It is stored as a further kind.
+  bool is_part = false;
+
+  static constexpr unsigned kPartKind = 3;
 
   void append_to(std::string& list) const {
     const uint64_t word = static_cast<uint64_t>(name.key) << 9 | passage << 3 |
-                          static_cast<unsigned>(kind) << 1 | (name.folder.empty() ? 0 : 1);
+                          (is_part ? kPartKind : static_cast<unsigned>(kind)) << 1 |
+                          (name.folder.empty() ? 0 : 1);
     list.append(reinterpret_cast<const char*>(&word), sizeof word);
     if (!name.folder.empty()) list.append(name.folder) += '\0';
   }
@@ -34,9 +40,11 @@ struct StoredLink {
     list.remove_prefix(sizeof word);
     const std::string_view folder = (word & 1) != 0 ? list.substr(0, list.find('\0')) : "";
     list.remove_prefix(std::min(folder.size() + (word & 1), list.size()));
+    const bool is_part = (word >> 1 & 3) == kPartKind;
     return StoredLink{{static_cast<int64_t>(word >> 9), std::string(folder)},
-                      static_cast<Kind>(word >> 1 & 3),
-                      static_cast<uint32_t>(word >> 3 & Edge::kLastPassage)};
+                      is_part ? Kind::Supersedes : static_cast<Kind>(word >> 1 & 3),
+                      static_cast<uint32_t>(word >> 3 & Edge::kLastPassage),
+                      is_part};
   }
 };
 
@@ -62,14 +70,19 @@ void write_names_and_links(Store& store, NoteId id, const std::string& path, con
   std::set<std::tuple<int64_t, std::string, Kind>> written;
   std::string list;
   std::string terms;
+  const auto add_link = [&](const StoredLink& link) {
+    link.append_to(list);
+    terms += term_of(link.name.key, false);
+    if (link.kind == Kind::Supersedes) terms += term_of(link.name.key, true);
+  };
   for (const WrittenLink& link : note.links) {
     const Name name(link.target);
     if (name.folder.find('\0') != std::string::npos ||
-        !written.emplace(name.key, name.folder, link.kind).second)
+        (!written.emplace(name.key, name.folder, link.kind).second && link.parts.empty()))
       continue;
-    StoredLink{name, link.kind, std::min(link.passage, Edge::kLastPassage)}.append_to(list);
-    terms += term_of(name.key, false);
-    if (link.kind == Kind::Supersedes) terms += term_of(name.key, true);
+    const uint32_t passage = std::min(link.passage, Edge::kLastPassage);
+    add_link({name, link.kind, passage});
+    for (const std::string& part : link.parts) add_link({Name(part), link.kind, passage, true});
   }
   if (!list.empty()) store.run("INSERT INTO links VALUES (?, ?, ?)", id, ValueView::blob(list), terms);
 }
@@ -108,43 +121,72 @@ std::optional<NoteId> LinkGraph::resolve(NoteId source, const Name& name, Kind k
                                      kind == Kind::Supersedes ? source : 0);
 }
 
+template <typename Visit>
+void LinkGraph::each_link(NoteId source, std::string_view list, const Visit& visit) {
+  Name whole(0, "");
+  while (std::optional<StoredLink> link = StoredLink::take_from(list)) {
+    if (!link->is_part || !resolve(source, whole, link->kind)) visit(*link);
+    if (!link->is_part) whole = std::move(link->name);
+  }
+}
+
 std::vector<Edge> LinkGraph::links(NoteId note, int64_t most) {
   std::vector<Edge> edges;
-  const std::string stored = store_.value("SELECT list FROM links WHERE id = ?", note).view().to_string();
-  std::string_view list = stored;
-  for (auto link = StoredLink::take_from(list); link && most-- > 0; link = StoredLink::take_from(list)) {
-    const std::optional<NoteId> target = resolve(note, link->name, link->kind);
-    if (target && *target != note) edges.push_back({*target, link->kind, link->passage});
-  }
+  const std::string list = store_.value("SELECT list FROM links WHERE id = ?", note).view().to_string();
+  each_link(note, list, [&](const StoredLink& link) {
+    if (most-- <= 0) return;
+    const std::optional<NoteId> target = resolve(note, link.name, link.kind);
+    if (target && *target != note) edges.push_back({*target, link.kind, link.passage});
+  });
   return edges;
 }
 
-std::vector<Edge> LinkGraph::edges_to(NoteId note, bool only_supersedes, int64_t most) {
+std::set<int64_t> LinkGraph::keys_of(NoteId note) {
   std::set<int64_t> keys;
+  store_.each(
+      "SELECT name FROM names WHERE id BETWEEN ? AND ?",
+      [&](const Statement& row) { keys.insert(row.column(0).to_integer()); }, NameIds::first(note),
+      NameIds::last(note));
+  return keys;
+}
+
+std::vector<Edge> LinkGraph::backlinks(NoteId note, int64_t most) {
+  const std::set<int64_t> keys = keys_of(note);
   std::string terms;
-  const auto add_name = [&](const Statement& row) {
-    keys.insert(row.column(0).to_integer());
-    terms += term_of(row.column(0).to_integer(), only_supersedes);
-  };
-  store_.each("SELECT name FROM names WHERE id BETWEEN ? AND ?", add_name, NameIds::first(note),
-              NameIds::last(note));
+  for (const int64_t key : keys) terms += term_of(key, false);
   std::vector<Edge> edges;
   const auto add_edges = [&](const Statement& row) {
     const NoteId source = row.column(0).to_integer();
-    std::string_view list = source != note && row.column(1).has_bytes() ? row.column(1).bytes() : "";
-    while (const std::optional<StoredLink> link = StoredLink::take_from(list)) {
-      const bool may_fit =
-          keys.contains(link->name.key) && (!only_supersedes || link->kind == Kind::Supersedes);
-      if (may_fit && resolve(source, link->name, link->kind) == note)
-        edges.push_back({source, link->kind, link->passage});
-    }
+    if (source == note || !row.column(1).has_bytes()) return;
+    each_link(source, row.column(1).bytes(), [&](const StoredLink& link) {
+      if (keys.contains(link.name.key) && resolve(source, link.name, link.kind) == note)
+        edges.push_back({source, link.kind, link.passage});
+    });
   };
   store_.each("SELECT id, list FROM links WHERE fts_match(links, ?) LIMIT ?", add_edges, terms, most);
   return edges;
 }
 
-std::vector<Edge> LinkGraph::backlinks(NoteId note, int64_t most) { return edges_to(note, false, most); }
-
-std::vector<Edge> LinkGraph::successors(NoteId note) { return edges_to(note, true, INT64_MAX); }
+std::vector<Edge> LinkGraph::successors(NoteId note) {
+  std::vector<Edge> edges;
+  for (const int64_t key : keys_of(note)) {
+    // Thousands of notes may share a name, so its links are resolved once for all of them.
+    const bool is_new = !successors_.contains(key);
+    auto& by_target = successors_[key];
+    const auto add_edges = [&](const Statement& row) {
+      const NoteId source = row.column(0).to_integer();
+      each_link(source, row.column(1).has_bytes() ? row.column(1).bytes() : "", [&](const StoredLink& link) {
+        if (link.kind != Kind::Supersedes || link.name.key != key) return;
+        if (const std::optional<NoteId> target = resolve(source, link.name, link.kind))
+          by_target[*target].push_back({source, link.kind, link.passage});
+      });
+    };
+    if (is_new)
+      store_.each("SELECT id, list FROM links WHERE fts_match(links, ?)", add_edges, term_of(key, true));
+    std::ranges::copy(by_target[note], std::back_inserter(edges));
+  }
+  std::ranges::sort(edges, {}, &Edge::note);
+  return edges;
+}
 
 }  // namespace skerry::notes

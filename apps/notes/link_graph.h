@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -50,12 +51,17 @@ class LinkGraph {
   std::vector<Edge> successors(NoteId note);
 
  private:
-  std::vector<Edge> edges_to(NoteId note, bool only_supersedes, int64_t most);
+  std::set<int64_t> keys_of(NoteId note);
+  /// Calls `visit(link)` for those of a stored list that count.
+  template <typename Visit>
+  void each_link(NoteId source, std::string_view list, const Visit& visit);
   const Namesakes& namesakes(int64_t key);
 
   Store& store_;
   std::unordered_map<NoteId, NoteRow> rows_;
   std::unordered_map<int64_t, Namesakes> namesakes_;
+  /// By a name's key, and then by the note of that name that is superseded.
+  std::unordered_map<int64_t, std::unordered_map<NoteId, std::vector<Edge>>> successors_;
 };
 
 }  // namespace skerry::notes

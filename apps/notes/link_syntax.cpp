@@ -17,6 +17,22 @@ bool has_scheme(std::string_view address) {
          });
 }
 
+std::string percent_decoded(std::string_view address) {
+  std::string decoded;
+  for (size_t place = 0; place < address.size(); ++place) {
+    const char* const digits = address.data() + place + 1;
+    uint8_t byte = 0;
+    if (address[place] == '%' && place + 2 < address.size() &&
+        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2 && byte != 0) {
+      decoded += static_cast<char>(byte);
+      place += 2;
+    } else {
+      decoded += address[place];
+    }
+  }
+  return decoded;
+}
+
 }  // namespace
 
 std::optional<Wikilink> find_wikilink(std::string_view text, size_t from) {
@@ -59,20 +75,16 @@ std::unordered_map<std::string, std::string> defined_files(std::string_view mark
 
 std::string file_of_address(std::string_view address) {
   if (has_scheme(address) || address.starts_with("//")) return {};
-  address = address.substr(0, address.find('#'));
-  std::string file;
-  for (size_t place = 0; place < address.size(); ++place) {
-    const char* const digits = address.data() + place + 1;
-    uint8_t byte = 0;
-    if (address[place] == '%' && place + 2 < address.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2 && byte != 0) {
-      file += static_cast<char>(byte);
-      place += 2;
-    } else {
-      file += address[place];
-    }
-  }
-  return file;
+  return percent_decoded(address.substr(0, address.find('#')));
+}
+
+std::string words_of_address(std::string_view address) {
+  const size_t scheme = has_scheme(address) ? address.find(':') + 1 : 0;
+  const bool is_web = address.substr(scheme).starts_with("//");
+  if (!is_web && !address.starts_with("mailto:")) return {};
+  address.remove_prefix(scheme + (is_web ? 2 : 0));
+  if (address.starts_with("www.")) address.remove_prefix(4);
+  return as_utf8(percent_decoded(address.substr(0, address.find_first_of("?#"))));
 }
 
 }  // namespace skerry::notes

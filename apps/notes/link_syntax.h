@@ -24,5 +24,7 @@ std::unordered_map<std::string, std::string> defined_files(std::string_view mark
 
 /// The file that an ordinary link names. Empty if it has a scheme, or leads only to a heading.
 std::string file_of_address(std::string_view address);
+/// What one would search for of a web or mail address: the site and the path. Empty for anything else.
+std::string words_of_address(std::string_view address);
 
 }  // namespace skerry::notes

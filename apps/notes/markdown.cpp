@@ -6,6 +6,7 @@
 #include <charconv>
 #include <memory>
 
+#include "notes/html_text.h"
 #include "notes/link_syntax.h"
 #include "notes/names.h"
 #include "notes/text.h"
@@ -51,30 +52,26 @@ size_t tag_size(std::string_view text) {
   return size;
 }
 
-/// Keeps the line breaks inside tags, so that lines can still be counted.
-std::string without_html_tags(std::string_view html) {
-  std::string text;
-  bool is_in_tag = false;
-  for (size_t place = 0; place < html.size(); ++place) {
-    const char byte = html[place];
-    const char next = place + 1 < html.size() ? html[place + 1] : ' ';
-    if (byte == '<' && (is_ascii_letter(next) || next == '/' || next == '!')) is_in_tag = true;
-    if (!is_in_tag || byte == '\n') text += byte;
-    if (is_in_tag && byte == '>') {
-      is_in_tag = false;
-      text += ' ';
-    }
-  }
-  return text;
+bool ends_with_space(std::string_view text) {
+  size_t last = text.size() - 1;
+  while (last > 0 && (text[last] & 0xC0) == 0x80) --last;
+  return text[last] == ' ' || text[last] == '\t' ||
+         is_wide_space(shell::first_character(text.substr(last)).code);
 }
 
 bool is_file_link(cmark_node* node) {
   return cmark_node_get_type(node) == CMARK_NODE_LINK && !file_of_address(cmark_node_get_url(node)).empty();
 }
 
+bool shows_its_address(cmark_node* link) {
+  const char* label = cmark_node_get_literal(cmark_node_first_child(link));
+  return label != nullptr && std::string_view(label) == cmark_node_get_url(link);
+}
+
 class MarkdownReader {
  public:
-  MarkdownReader(uint32_t first_line, Note& note) : first_line_(first_line), note_(note) {}
+  MarkdownReader(HtmlText html, uint32_t first_line, Note& note)
+      : html_(std::move(html)), first_line_(first_line), note_(note) {}
 
   std::vector<PlainLine> read(std::string_view markdown) {
     std::string source(markdown);
@@ -83,6 +80,7 @@ class MarkdownReader {
     limit_nesting(source);
     definitions_ = defined_files(source);
     const std::string masked = mask_wikilinks(source);
+    is_taken_.resize(wikilinks_.size());
     const std::unique_ptr<cmark_node, decltype(&cmark_node_free)> document(
         cmark_parse_document(masked.data(), masked.size(), CMARK_OPT_DEFAULT), cmark_node_free);
     const std::unique_ptr<cmark_iter, decltype(&cmark_iter_free)> walk(cmark_iter_new(document.get()),
@@ -127,10 +125,10 @@ class MarkdownReader {
       }
       case CMARK_NODE_HTML_BLOCK:
         begin_block(node);
-        add_lines(without_html_tags(cmark_node_get_literal(node)), Context::Html);
+        add_html(cmark_node_get_literal(node));
         break;
       case CMARK_NODE_HTML_INLINE:
-        add_lines(without_html_tags(cmark_node_get_literal(node)), Context::Html);
+        add_html(cmark_node_get_literal(node));
         break;
       case CMARK_NODE_TEXT:
         add_text(cmark_node_get_literal(node),
@@ -146,6 +144,8 @@ class MarkdownReader {
       case CMARK_NODE_LINK:
       case CMARK_NODE_IMAGE:
         add_link(WrittenLink::Kind::Markdown, file_of_address(cmark_node_get_url(node)));
+        if (!shows_its_address(node)) add_unseen(words_of_address(cmark_node_get_url(node)));
+        add_unseen(cmark_node_get_title(node));
         break;
       default:
         break;
@@ -184,6 +184,36 @@ class MarkdownReader {
     ++line_.number;
   }
 
+  void add_html(std::string_view html) {
+    const HtmlText::Parts parts = html_.read(html);
+    add_unseen(parts.unseen);
+    add_lines(parts.shown, Context::Html);
+  }
+
+  /// A wikilink in it is only words.
+  void add_unseen(std::string_view masked) {
+    std::string text;
+    for (size_t start = masked.find(kMark); start != std::string_view::npos; start = masked.find(kMark)) {
+      text += masked.substr(0, start);
+      masked.remove_prefix(start);
+      if (const Wikilink* link = take_wikilink(masked)) text += link->source;
+    }
+    text += masked;
+    if (!text.empty()) note_.unseen.push_back({line_.number, std::move(text)});
+  }
+
+  /// The text starts with a mark. Null if that stands for no wikilink.
+  const Wikilink* take_wikilink(std::string_view& text) {
+    text.remove_prefix(kMark.size());
+    size_t number = wikilinks_.size();
+    text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr - text.data());
+    // A character reference can spell the mark too.
+    if (number >= wikilinks_.size() || is_taken_[number] || !text.starts_with(kMark)) return nullptr;
+    text.remove_prefix(kMark.size());
+    is_taken_[number] = true;
+    return &wikilinks_[number];
+  }
+
   void add_lines(std::string_view text, Context context) {
     for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
       add_text(text.substr(0, end), context);
@@ -203,16 +233,11 @@ class MarkdownReader {
         prose_letters_ += std::ranges::count_if(text.substr(0, start), is_word_byte);
       if (start == std::string_view::npos) return;
 
-      text.remove_prefix(start + kMark.size());
-      size_t number = wikilinks_.size();
-      text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr - text.data());
-      // A character reference can spell the mark too.
-      if (number >= wikilinks_.size() || number < next_wikilink_ || !text.starts_with(kMark)) continue;
-      text.remove_prefix(kMark.size());
-      next_wikilink_ = number + 1;
-      const Wikilink& link = wikilinks_[number];
-      line_.text += context == Context::Code ? link.source : link.shown;
-      if (context != Context::Code) add_wikilink(link.target);
+      text.remove_prefix(start);
+      const Wikilink* link = take_wikilink(text);
+      if (link == nullptr) continue;
+      line_.text += context == Context::Code ? link->source : link->shown;
+      if (context != Context::Code) add_wikilink(link->target);
     }
   }
 
@@ -220,7 +245,7 @@ class MarkdownReader {
     const std::string_view text = line_.text;
     for (size_t place = text.find('#', from); place != std::string_view::npos;
          place = text.find('#', place + 1)) {
-      if (place > 0 && text[place - 1] != ' ' && text[place - 1] != '\t') continue;
+      if (place > 0 && !ends_with_space(text.substr(0, place))) continue;
       const std::string_view tag = text.substr(place + 1, tag_size(text.substr(place + 1)));
       if (!std::ranges::all_of(tag, is_digit)) note_.tags.emplace_back(tag);
     }
@@ -242,11 +267,12 @@ class MarkdownReader {
     has_links_ = true;
   }
 
+  HtmlText html_;
   uint32_t first_line_;
   Note& note_;
   std::vector<Wikilink> wikilinks_;
   std::unordered_map<std::string, std::string> definitions_;
-  size_t next_wikilink_ = 0;
+  std::vector<bool> is_taken_;
   PlainLine line_{};
   bool has_links_ = false;
   size_t prose_letters_ = 0;
@@ -256,7 +282,7 @@ class MarkdownReader {
 }  // namespace
 
 std::vector<PlainLine> read_markdown(std::string_view markdown, uint32_t first_line, Note& note) {
-  return MarkdownReader(first_line, note).read(markdown);
+  return MarkdownReader(HtmlText(markdown), first_line, note).read(markdown);
 }
 
 }  // namespace skerry::notes

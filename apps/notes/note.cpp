@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_set>
+#include <utility>
 
 #include "notes/folder.h"
 #include "notes/front_matter.h"
@@ -193,10 +194,13 @@ Note parse_note(std::string_view path, std::string_view bytes) {
   if (note.date.empty()) note.date = leading_date(note.name).value_or("");
   remove_repeats(note.aliases);
   remove_repeats(note.tags);
-  for (WrittenLink& link : note.links) {
-    const auto after = std::ranges::upper_bound(note.passages, link.line, {}, &Passage::first_line);
-    link.passage = static_cast<uint32_t>(std::max<ptrdiff_t>(after - note.passages.begin() - 1, 0));
-  }
+  const auto passage_at = [&](uint32_t line) {
+    const auto after = std::ranges::upper_bound(note.passages, line, {}, &Passage::first_line);
+    return static_cast<uint32_t>(std::max<ptrdiff_t>(after - note.passages.begin() - 1, 0));
+  };
+  for (WrittenLink& link : note.links) link.passage = passage_at(link.line);
+  for (const UnseenText& unseen : std::exchange(note.unseen, {}))
+    append(note.passages[passage_at(unseen.line)].unseen, "\n", unseen.text);
   return note;
 }
 

@@ -18,6 +18,14 @@ struct WrittenLink {
   uint32_t line;
   /// The place of the passage that holds it. Front matter belongs to the first.
   uint32_t passage = 0;
+  /// For a target with commas: the names between them, which count if no note has the whole as its name.
+  std::vector<std::string> parts{};
+};
+
+/// Words that a reader does not see, such as an address or a comment.
+struct UnseenText {
+  uint32_t line;
+  std::string text;
 };
 
 /// A short note has one. A long one is split at its headings, and a long section between its blocks.
@@ -33,6 +41,8 @@ struct Passage {
   uint32_t first_line = 1;
   uint32_t offset = 0;
   uint32_t size = 0;
+  /// Only the text index gets this, since it would blur a vector.
+  std::string unseen{};
 };
 
 struct Flaw {
@@ -55,6 +65,8 @@ struct Note {
   /// The values of the front matter's other keys.
   std::string properties;
   std::vector<WrittenLink> links;
+  /// It is moved into the passages once they are cut.
+  std::vector<UnseenText> unseen;
   /// At least one.
   std::vector<Passage> passages;
   /// What is wrong with the file, whose other parts are read all the same.

@@ -16,6 +16,7 @@
 
 #include "notes/durable_files.h"
 #include "notes/generated_mark.h"
+#include "notes/note.h"
 #include "notes/text.h"
 #include "shell/unicode.h"
 
@@ -68,6 +69,32 @@ void check_proposed_path(const std::string& path) {
   check_note_path(path);
 }
 
+/// Links could not tell the two notes apart, and some file systems could not hold both.
+void check_has_no_twin(const Folder& folder, const std::string& path) {
+  namespace fs = std::filesystem;
+  const std::vector<std::string_view> parts = split(path, "/");
+  std::vector<fs::path> alike{folder.path()};
+  for (size_t depth = 0; depth < parts.size(); ++depth) {
+    const bool is_last = depth + 1 == parts.size();
+    const auto key = [&](std::string_view name) { return folded(is_last ? name_of(name) : name); };
+    const std::string wanted = key(parts[depth]);
+    std::error_code ignored;
+    for (const fs::path& parent : std::exchange(alike, {})) {
+      for (const fs::directory_entry& entry : fs::directory_iterator(parent, ignored)) {
+        const std::string name = entry.path().filename();
+        if (key(name) != wanted) continue;
+        const fs::file_status status = entry.symlink_status(ignored);
+        if (is_last ? is_note_name(name) && fs::is_regular_file(status) : fs::is_directory(status))
+          alike.push_back(entry.path());
+      }
+    }
+  }
+  if (alike.empty()) return;
+  throw NotesError(
+      fmt::format("links could not tell {} from {}, which exists; replace that note, or choose another name",
+                  path, folder.relative(alike[0].native())));
+}
+
 void check_proposed_text(std::string_view text, std::string_view what, size_t most_bytes) {
   if (text.size() > most_bytes)
     throw NotesError(fmt::format("{} has {} bytes, and the limit is {}", what, text.size(), most_bytes));
@@ -88,7 +115,9 @@ Record decision_record(std::string_view decision, std::string_view id) {
 }
 
 void log_decision(const Folder& folder, const Record& record) {
-  append_line(folder, kAuditLog, record.dump(-1, ' ', false, Record::error_handler_t::replace));
+  if (!folder.open_private_folder(kAuditFolder)) fail_with_errno(fmt::format("cannot open {}", kAuditFolder));
+  append_line(folder, fmt::format("{}/log.jsonl", kAuditFolder),
+              record.dump(-1, ' ', false, Record::error_handler_t::replace));
 }
 
 }  // namespace
@@ -109,6 +138,7 @@ Proposal propose(const Folder& folder, const std::string& path, const std::strin
                     content,
                     read_target(folder, path)};
   if (proposal.previous) check_proposed_text(*proposal.previous, "a note to be replaced", kMostProposalBytes);
+  if (!proposal.previous) check_has_no_twin(folder, path);
   if (!proposal.previous || has_generated_mark(*proposal.previous))
     proposal.content = with_generated_mark(content);
   if (proposal.content == proposal.previous) throw NotesError(path + " already has this content");
@@ -157,6 +187,7 @@ Proposal load_proposal(const Folder& folder, std::string_view id) {
 std::string conflict_of(const Folder& folder, const Proposal& proposal) {
   try {
     const std::optional<std::string> present = read_target(folder, proposal.path);
+    if (!present && !proposal.previous) check_has_no_twin(folder, proposal.path);
     if (present == proposal.previous) return "";
     const char* event = !present ? "been removed" : proposal.previous ? "changed" : "appeared";
     return fmt::format("{} has {} since the proposal", proposal.path, event);

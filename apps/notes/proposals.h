@@ -15,8 +15,9 @@ namespace skerry::notes {
 inline constexpr size_t kMostProposalBytes = size_t{512} << 10;
 inline constexpr size_t kMostReasonBytes = 1000;
 inline constexpr size_t kMostPendingProposals = 100;
-/// Outside kStateFolder, which may be deleted at any time.
-inline constexpr std::string_view kAuditLog = ".skerry-audit.jsonl";
+/// Outside kStateFolder, which may be deleted at any time. A folder can have Git ignore it, and a file
+/// cannot.
+inline constexpr std::string_view kAuditFolder = ".skerry-audit";
 
 /// All its texts are UTF-8.
 struct Proposal {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <future>
 #include <memory>
 #include <span>
@@ -103,6 +104,10 @@ std::vector<ScannedNote> scan_notes(const Folder& folder,
   const auto visit = [&](const std::string& path, EntryKind kind) {
     if (kind == EntryKind::Folder) on_folder(path);
     if (kind == EntryKind::Note) notes.push_back({path});
+    std::error_code ignored;
+    if (kind == EntryKind::Symlink &&
+        (is_note_name(path) || std::filesystem::is_directory(folder.path() + '/' + path, ignored)))
+      problems.push_back(symlink_problem(path));
   };
   walk(folder, visit, problems);
 

@@ -21,7 +21,19 @@ bool is_ascii(std::string_view text) {
   return all < 0x80;
 }
 
+/// Other numbers start names too, so the year must be a likely one, and any further digits a time.
+bool is_compact_date(std::string_view digits) {
+  return (digits.size() == 8 || digits.size() == 12 || digits.size() == 14) &&
+         (digits.starts_with("19") || digits.starts_with("20")) && digits.substr(8, 2) < "24" &&
+         (digits.size() == 8 || digits[10] < '6');
+}
+
 }  // namespace
+
+bool is_wide_space(char32_t code) {
+  return code == 0xA0 || (code >= 0x2000 && code <= 0x200B) || code == 0x202F || code == 0x205F ||
+         code == 0x3000;
+}
 
 bool is_wide_punctuation(char32_t code) {
   constexpr char32_t kRanges[][2] = {{0xA0, 0xBF}, {0x2000, 0x206F}, {0x3000, 0x3004}, {0xFF00, 0xFF0F}};
@@ -86,11 +98,16 @@ std::string folded(std::string_view name) {
 uint64_t hash_of(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
 
 std::optional<std::string> leading_date(std::string_view text) {
+  std::string parted;
+  if (is_compact_date(text.substr(0, text.find_first_not_of("0123456789")))) {
+    parted = fmt::format("{}-{}-{}", text.substr(0, 4), text.substr(4, 2), text.substr(6, 2));
+    text = parted;
+  }
   const char* place = text.data();
   const char* const end = place + text.size();
   unsigned parts[3] = {};
   for (size_t part = 0; part < 3; ++part) {
-    if (part > 0 && (place == end || std::string_view("-/.").find(*place++) == std::string_view::npos))
+    if (part > 0 && (place == end || std::string_view("-/._").find(*place++) == std::string_view::npos))
       return std::nullopt;
     const char* const next = std::from_chars(place, end, parts[part]).ptr;
     if (part == 0 ? next - place != 4 : next == place || next - place > 2) return std::nullopt;

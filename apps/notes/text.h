@@ -17,6 +17,8 @@ inline bool is_word_byte(char byte) { return is_digit(byte) || is_ascii_letter(b
 
 /// Outside ASCII: such as curly quotes, dashes, and the stops and spaces of East Asian text.
 bool is_wide_punctuation(char32_t code);
+/// Such as the no-break space.
+bool is_wide_space(char32_t code);
 
 std::string_view trim(std::string_view text);
 /// Empty parts are kept.
@@ -32,7 +34,7 @@ std::string as_utf8(std::string_view bytes);
 std::string folded(std::string_view name);
 uint64_t hash_of(std::string_view text);
 
-/// The day that a text starts with, year first, as in "2024-02-29".
+/// The day that a text starts with, year first, as in "2024-02-29", "20240229" or "202402291200".
 std::optional<std::string> leading_date(std::string_view text);
 
 }  // namespace skerry::notes

@@ -168,7 +168,8 @@ class TextUpdate {
                reading.stamp, file.digest, note.title != note.name ? note.title : "", note.date, tags,
                note.is_generated, has_model_);
     for (size_t passage = 0; passage < note.passages.size(); ++passage) {
-      const SearchedText text = searched_text(note, passage);
+      SearchedText text = searched_text(note, passage);
+      append(text.body, "\n", note.passages[passage].unseen);
       store_.run("INSERT INTO passages VALUES (?, ?, ?)", PassageIds::of(id, passage), text.head, text.body);
     }
     write_names_and_links(store_, id, file.path, note);

@@ -47,5 +47,6 @@ class WithModel(Case):
         for i, text in enumerate(TEXTS):
             (self.folder / f"{i}.md").write_text(text)
         self.skerry("notes", "index", ".", "--model", FOLDER)
+        self.assertIn(": 0 passages embedded", self.skerry("notes", "index", ".", "--purge"))
         self.connect("--notes", ".", **self.variables)
         self.assertEqual(self.call("search", query="making bread")["hits"][0]["path"], "1.md")

@@ -74,6 +74,46 @@ class Reading(NotesCase):
         large = self.call("search", query="gull", max_tokens=100_000)
         self.assertTrue(len(large["hits"]) > len(small["hits"]) and len(self.text) <= 4096)
 
+    def test_a_passage_is_cut_around_its_match(self):
+        lines = [f"On day {i} the *keeper* trimmed the lamp, für {i * 7} Schiffe." for i in range(20)]
+        for place in (0, 7, 13, 20):
+            for match in ("Two **walruses** came.", "<!-- walruses -->", "灯台" * 20 + "海象" + "灯台" * 20):
+                text = [*lines[:place], match, *lines[place:]]
+                (self.notes / "log.md").write_text("\n".join(text))
+                word = "海象" if "海象" in match else "walrus"
+                result = self.call("search", query=word, max_tokens=200)
+                hit = result["hits"][0]
+                self.assertTrue(result["truncated"])
+                self.assertIn(word, hit["passage"])
+                self.assertIn(hit["passage"].split("\n")[0], text[hit["line"] - 1])
+
+    def test_the_folder_may_be_replaced(self):
+        self.assertIn("weather/fog.md", self.hits("horn"))
+        shutil.copytree(self.notes.rename(self.folder / "old"), self.notes)
+        (self.notes / "lamp.md").write_text("A walrus.")
+        self.assertEqual(self.call("read", note="lamp.md")["text"], "A walrus.")
+        self.assertEqual(self.hits("walrus"), ["lamp.md"])
+        shutil.rmtree(self.notes)
+        self.refused("cannot open the folder", "search", query="walrus")
+        self.notes.mkdir()
+        (self.notes / "new.md").write_text("A walrus.")
+        self.call("propose", path="a.md", content="x", reason="r")
+        self.assertIn("create a.md", self.skerry("notes", "pending", self.notes))
+        self.assertEqual(self.hits("walrus"), ["new.md"])
+
+    def test_ways_to_name_a_note(self):
+        for note in (
+            "./lamp.md",
+            "lamp#Heading",
+            "lamp.md#Heading",
+            "[[lamp|x]]",
+            str(self.notes / "lamp.md"),
+        ):
+            for tool in ("read", "links"):
+                self.assertEqual(self.call(tool, note=note)["path"], "lamp.md")
+        for note in ("./../lamp.md", "[[../lamp|x]]", f"{self.notes}/../lamp.md"):
+            self.refused("lamp", "read", note=note)
+
     def test_pages_add_up_to_the_note(self):
         text = "".join(f"line {i}\r\n" for i in range(700)) + 'é"\1' * 2000 + "\n\nend"
         (self.notes / "long.md").write_bytes(text.encode())
@@ -122,7 +162,9 @@ class Proposals(NotesCase):
         return self.skerry("notes", "pending", self.notes, *arguments, status=status)
 
     def audit(self):
-        return [json.loads(line) for line in (self.notes / ".skerry-audit.jsonl").read_bytes().splitlines()]
+        return [
+            json.loads(line) for line in (self.notes / ".skerry-audit/log.jsonl").read_bytes().splitlines()
+        ]
 
     def visible_files(self):
         return {path: data for path, data in self.files().items() if ".skerry" not in path.parts}
@@ -173,7 +215,22 @@ class Proposals(NotesCase):
         self.assertEqual((lamp.read_text(), lamp.stat().st_mode & 0o777), (content, 0o640))
         shutil.rmtree(self.notes / ".skerry")
         self.assertEqual(self.audit()[0]["previous"], LAMP)
-        self.assertEqual((self.notes / ".skerry-audit.jsonl").stat().st_mode & 0o777, 0o600)
+        self.assertEqual((self.notes / ".skerry-audit/log.jsonl").stat().st_mode & 0o777, 0o600)
+
+    def test_git_ignores_all_but_the_notes(self):
+        self.pending("reject", self.propose("a.md", "x"))
+        self.assertEqual(len(self.audit()), 1)
+        subprocess.run(["git", "init", "-q"], cwd=self.notes, check=True)
+        untracked = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=self.notes)
+        self.assertEqual(untracked.split(), [b"lamp.md", b"weather/fog.md"])
+
+    def test_a_name_that_links_cannot_tell_from_another(self):
+        for path in ("Lamp.md", "lamp.markdown", "\uff4camp.md"):
+            self.refused("from lamp.md, which exists", "propose", path=path, content="x", reason="r")
+        self.refused("from weather/fog.md", "propose", path="Weather/Fog.md", content="x", reason="r")
+        first, second = self.propose("weather/lamp.md", "x"), self.propose("weather/Lamp.md", "x")
+        self.pending("accept", first)
+        self.assertIn("from weather/lamp.md", self.pending("accept", second, status=1))
 
     def test_git_can_apply_the_diff(self):
         choose = random.Random(1)
@@ -218,7 +275,8 @@ class Proposals(NotesCase):
     def test_rejecting_is_logged_even_after_damage(self):
         sound, damaged = self.propose("a.md", "x", reason='"a"\nb'), self.propose("b.md", "x")
         (self.notes / f".skerry/pending/{damaged}.json").write_text("{")
-        log = self.notes / ".skerry-audit.jsonl"
+        log = self.notes / ".skerry-audit/log.jsonl"
+        log.parent.mkdir()
         log.write_text('{"time": "cut sho')
         self.assertIn("damaged", self.pending())
         self.assertIn("damaged", self.pending("accept", damaged, status=1))
@@ -262,7 +320,11 @@ class Proposals(NotesCase):
         file = self.notes / f".skerry/pending/{edited}.json"
         file.write_text(file.read_text().replace("edited.md", "../outside/a.md"))
         self.assertIn("out of the folder", self.pending("accept", edited, status=1))
-        (self.notes / ".skerry-audit.jsonl").symlink_to(self.outside / "secret.md")
+        (self.notes / ".skerry-audit").symlink_to(self.outside)
+        self.assertIn("audit", self.pending("accept", self.propose("unlogged.md", "x"), status=1))
+        (self.notes / ".skerry-audit").unlink()
+        (self.notes / ".skerry-audit").mkdir()
+        (self.notes / ".skerry-audit/log.jsonl").symlink_to(self.outside / "secret.md")
         self.assertIn("audit", self.pending("accept", self.propose("unlogged.md", "x"), status=1))
         self.assertEqual([*self.notes.glob("unlogged.md"), *self.notes.glob(".skerry-draft*")], [])
         self.assertEqual(self.files(self.outside), before)

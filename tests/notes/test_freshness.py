@@ -85,6 +85,9 @@ class Freshness(NotesTest):
         os.mkfifo(self.folder / "pipe.md")
         self.assertEqual(self.paths("anchor"), [])
         self.assertIn("folder: it is a symbolic link", self.notes("doctor").stdout)
+        warnings = self.notes("index").stderr
+        for name in ("folder", "file.md"):
+            self.assertIn(f"Warning: {name}: it is a symbolic link", warnings)
         self.refused("no note", "links", "../outside/secret.md")
 
     def test_the_index_is_private_and_stays_inside(self):
@@ -99,6 +102,19 @@ class Freshness(NotesTest):
         state.symlink_to(self.scratch)
         self.refused("must be a folder", "index")
         self.assertEqual(os.listdir(self.scratch), ["notes"])
+
+    def test_a_purge_leaves_nothing_of_deleted_text(self):
+        self.write({f"{i}.md": f"Häuser {i}" for i in range(50)})
+        self.write({"qqname.md": "# zztitle\nxxword #yytag", "edited.md": "wwold"})
+        self.notes("index", "--language", "german")
+        (self.folder / "qqname.md").unlink()
+        self.write({"edited.md": "new"})
+        self.assertEqual(self.paths("xxword"), [])
+        self.assertIn("51 notes in 51 passages: 0 added", self.notes("index", "--purge").stdout)
+        left = b"".join(path.read_bytes() for path in (self.folder / ".skerry").iterdir())
+        for word in (b"qqnam", b"zztitl", b"xxword", b"yytag", b"wwold"):
+            self.assertNotIn(word, left)
+        self.assertEqual(len(self.paths("Haus")), 10)
 
     def test_another_language(self):
         self.write({"a.md": "die Häuser"})

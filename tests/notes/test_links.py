@@ -60,3 +60,36 @@ class Links(NotesTest):
         self.write({"b.md": ""})
         self.assertEqual(self.json("doctor")["broken_links"], broken[1:])
         self.assertEqual(self.links("b", "backlinks"), ["a.md"])
+
+    def test_ways_to_name_a_note(self):
+        self.write({"sub/x.md": "", "C# tips.md": "", "C.md": ""})
+        self.write({"x.md": ""}, self.scratch / "outside")
+        inside = ["notes/sub/x.md", "./notes/sub/x.md", "./sub/x.md", self.folder / "sub/x.md"]
+        for name in [*inside, "x#Part", "[[x|label]]", "![[sub/x#Part#Inner|label]]"]:
+            self.assertEqual(self.json("links", name, cwd=self.scratch)["path"], "sub/x.md", name)
+        for name in ("C# tips", "[[C# tips#Part]]"):
+            self.assertEqual(self.json("links", name)["path"], "C# tips.md")
+        for name in ("outside/x.md", "notes/../outside/x.md", "../x.md", "#Part"):
+            self.refused("no note", "links", name, cwd=self.scratch)
+
+    def test_superseded_names_between_commas(self):
+        self.write({"oa.md": "kelp", "ob.md": "kelp"})
+
+        def successors():
+            return {hit["path"]: hit["superseded_by"] for hit in self.search("kelp") if hit["superseded_by"]}
+
+        for value in ("'[a](oa.md), [b](ob.md)'", "[oa, ob]", "oa, ob"):
+            self.write({"new.md": f"---\nsupersedes: {value}\n---\n"})
+            self.assertEqual(self.links("new"), ["oa.md", "ob.md"])
+            self.assertEqual(self.links("ob", "backlinks"), ["new.md"])
+            self.assertEqual(successors(), {"oa.md": "new.md", "ob.md": "new.md"})
+            self.notes("doctor", "--strict")
+        self.write({"oa, ob.md": "kelp"})
+        self.assertEqual(self.links("new"), ["oa, ob.md"])
+        self.assertEqual(self.links("ob", "backlinks"), [])
+        self.assertEqual(successors(), {"oa, ob.md": "new.md"})
+
+    def test_a_long_chain_of_namesakes(self):
+        self.write({f"{i}/index.md": f"---\nsupersedes: {i - 1}/index\n---\n" for i in range(1, 3000)})
+        self.write({"0/index.md": "kelp"})
+        self.assertEqual(self.paths("kelp", "--limit", "2"), ["2999/index.md", "2998/index.md"])

@@ -71,6 +71,64 @@ class Reading(NotesTest):
         self.assertEqual(self.paths("spring"), ["b.md"])
         self.assertIsNone(self.search("ebb")[0]["date"])
 
+    def test_tags_that_yaml_takes_for_comments(self):
+        forms = [
+            "tags: #project #urgent",
+            "tags: project #urgent\n#draft: true",
+            "tags:\n  - #project\n  - '#urgent' # draft\n  #- draft",
+            "é: 'ü # #draft'\ntags:\n  #project\u00a0#urgent\nlast: 1",
+            "tags: [#project, #urgent]",
+            "tags: #project #urgent\nbroken: a: b",
+        ]
+        self.write({f"{i}.md": f"---\n{form}\n---\nkelp" for i, form in enumerate(forms)})
+        self.write({"spaces.md": "kelp\u00a0#project\u3000#urgent é#draft"})
+        self.assertEqual(len(self.paths("kelp", "--tag", "project", "--tag", "urgent")), len(forms) + 1)
+        self.assertEqual(self.paths("kelp", "--tag", "draft"), [])
+        self.assertEqual([p["path"] for p in self.json("doctor")["problems"]], ["4.md", "5.md"])
+
+    def test_comments_in_front_matter_are_searched(self):
+        self.write({
+            "a.md": "---\nb: 'c #d'\ne: |\n  f #g\ntitle: Fix issue #12 today\nh: i # a remark\n---\n",
+            "b.md": "---\n# Shopping wombat\nbuy: pears\n---\n",
+            "c.md": "---\n# Only numbat\n---\n",
+        })  # fmt: skip
+        self.assertEqual([hit["title"] for hit in self.search("today")], ["Fix issue"])
+        for word, path in {"remark": "a.md", "wombat": "b.md", "numbat": "c.md"}.items():
+            self.assertEqual(self.paths(word), [path])
+        (problem,) = self.json("doctor")["problems"]
+        self.assertEqual((problem["path"], problem["line"]), ("a.md", 5))
+        self.assertIn('"#12 today" for a comment, so it is no part of title', problem["message"])
+
+    def test_words_in_addresses_and_angle_brackets(self):
+        texts = {
+            "cassowary": "---\nsource: https://cassowary.example.com/page\n---\n",
+            "httpd": "---\nnote: httpd\n---\n",
+            "wallaby": "[docs](https://wallaby.example.com/x?hidden=1)",
+            "bilby": "![](https://example.com/big%20bilby.png)",
+            "dingo": "[docs](https://example.com 'Dingo')",
+            "kangaroo": "Optional<Kangaroo>",
+            "branchname": "git checkout <branchname>",
+            "path": "<path>\nis a placeholder",
+            "koala": "<!-- todo: a > b,\nkoala -->",
+            "possum": "Text <!-- [[possum]] --> and more",
+            "emu": "<img class='hidden' alt='An emu'>",
+            "quoll": "<div>\na <b and quoll",
+            "echidna": "<span style='hidden'>echidna</span><br><span>.</span>",
+        }
+        self.write({f"{i}.md": text for i, text in enumerate(texts.values())})
+        for i, word in enumerate(texts):
+            self.assertEqual(self.paths(word), [f"{i}.md"], word)
+        self.assertEqual(self.paths("hidden span br img https", "--weak"), [])
+        self.assertEqual(self.search("kangaroo")[0]["snippet"], "Optional<Kangaroo>")
+        self.assertEqual(self.json("doctor")["broken_links"], [])
+
+    def test_a_date_in_the_name(self):
+        days = ["2025-03-05", "2025_03_05", "20250305", "202503051200", "20250305120059 Idea", "20250305T12"]
+        others = ["20251305", "12340305", "2025030512345", "202503059900"]
+        self.write({f"{name}.md": "kelp" for name in days + others})
+        dates = {hit["title"]: hit["date"] for hit in self.search("kelp")}
+        self.assertEqual(dates, dict.fromkeys(days, "2025-03-05") | dict.fromkeys(others))
+
     def test_other_encodings_are_named(self):
         self.write({"wide.md": "gannet".encode("utf-16"), "old.md": "puffin\ncafé".encode("cp1252")})
         warnings = self.notes("index").stderr
@@ -96,6 +154,7 @@ class Reading(NotesTest):
         self.write({
             "large.md": "x" * (16 << 20 | 1),
             "lists.md": "- " * 50000 + "tern" + "\n" * 50000,
+            "html.md": "<div>\n" + "<a <b> </" * 100000,
             "aliases.md": f"---\nk0: &k0 a\n{aliases}---\ntern",
             "brackets.md": "---\na: " + "[" * 300 + "\n---\ntern " + "[[a" * 20000,
         })  # fmt: skip

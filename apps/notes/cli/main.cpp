@@ -1,7 +1,9 @@
+#include <fcntl.h>
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <deque>
+#include <filesystem>
 
 #include "notes/cli/pending.h"
 #include "notes/cli/printing.h"
@@ -28,6 +30,17 @@ struct Arguments {
   bool prints_json = false;
   bool is_strict = false;
 };
+
+/// A shell completes a path from the working folder, and not from that of the notes.
+std::string as_path_inside(const Folder& folder, const std::string& note) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (!is_note_name(note) || folder.open_file(note, O_RDONLY) || !fs::is_regular_file(note, ignored))
+    return note;
+  const fs::path given = fs::absolute(note);
+  const std::string whole = fs::canonical(given.parent_path(), ignored) / given.filename();
+  return whole.starts_with(folder.path() + '/') ? std::string(folder.relative(whole)) : note;
+}
 
 class Commands {
  public:
@@ -70,7 +83,8 @@ class Commands {
   }
 
   int links() {
-    const NoteLinks links = open(arguments_.folder).links(arguments_.note);
+    Collection& collection = open(arguments_.folder);
+    const NoteLinks links = collection.links(as_path_inside(collection.folder(), arguments_.note));
     print(arguments_.prints_json ? json_of(links) : text_of(links));
     return 0;
   }
@@ -130,6 +144,8 @@ int run(int argc, char** argv) {
   index.add_flag("--no-model", arguments.drops_model, "Drop the model and its vectors")->excludes(model);
   index.add_option("--language", arguments.indexing.language,
                    "The language to stem, or none. At first it is english.");
+  index.add_flag("--purge", arguments.indexing.purges,
+                 "Write a new index file, with nothing of deleted text. Vectors are kept.");
 
   CLI::App& search =
       add("search", &Commands::search, "Find the notes that best fit some words or a question");
