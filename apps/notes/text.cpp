@@ -107,8 +107,9 @@ std::optional<std::string> leading_date(std::string_view text) {
   const char* const end = place + text.size();
   unsigned parts[3] = {};
   for (size_t part = 0; part < 3; ++part) {
-    if (part > 0 && (place == end || std::string_view("-/._").find(*place++) == std::string_view::npos))
+    if (part > 0 && (place == end || std::string_view("-/._").find(*place) == std::string_view::npos))
       return std::nullopt;
+    if (part > 0) ++place;
     const char* const next = std::from_chars(place, end, parts[part]).ptr;
     if (part == 0 ? next - place != 4 : next == place || next - place > 2) return std::nullopt;
     place = next;
