@@ -20,6 +20,7 @@ constexpr float kDeviations = 1.5F;
 constexpr uint64_t kFewestRows = 300;
 /// The beam runs under one EpochGuard for no more than this many further nodes.
 constexpr size_t kLargestStep = 512;
+constexpr Node kLargestSweep = 8192;
 constexpr size_t kRowsAtOnce = 16;
 
 // Rough nanoseconds, by which a search gives way to a scan.
@@ -27,6 +28,7 @@ constexpr double kBeamNodeCost = 400;
 constexpr double kScannedRowCost = 2;
 constexpr double kDistanceCost = 40;
 constexpr double kDimensionCost = 0.2;
+constexpr double kSweptBitCost = 0.01;
 
 class GraphSearcher final : public catalog::Searcher {
  public:
@@ -44,7 +46,7 @@ class GraphSearcher final : public catalog::Searcher {
       head_ = GraphHead::read(options_, *view.pages, *view.tree.cache);
       pages_ = *view.pages;
     }
-    is_started_ = false;
+    is_started_ = is_swept_ = false;
     first_want_ = asked_ = examined_ = passed_ = 0;
     scored_.clear();
     recent_.clear();
@@ -136,7 +138,38 @@ class GraphSearcher final : public catalog::Searcher {
     return ((options_.metric == Metric::L2 ? distance * distance : distance) - probe_.offset) / probe_.unit;
   }
 
+  /// Binary codes are so short that reading all can be quicker than a wide beam. That also finds the
+  /// outliers, to which few edges lead.
+  bool is_sweep_quicker(size_t width) const {
+    return head_->quantizer.codec() == Codec::Binary && options_.metric != Metric::L1 &&
+           width > 2 * kDefaultWidth &&
+           head_->state.count * (kScannedRowCost + kSweptBitCost * options_.dimension) <
+               static_cast<double>(width) * kBeamNodeCost;
+  }
+
+  void sweep() {
+    const Node count = head_->state.count;
+    memory_.require(count * sizeof(Candidate), "a vector search");
+    beam_.start_sweep(count);
+    for (Node first = 0; first < count; first += kLargestSweep) {
+      context_.interruption.check();
+      const EpochGuard guard;
+      graph_.open(*head_, pages_, *table_.cache);
+      beam_.sweep(graph_, probe_, first, std::min(count, first + kLargestSweep));
+    }
+  }
+
   void run_beam(size_t width, size_t copies) {
+    if (!is_started_ && is_sweep_quicker(width)) {
+      sweep();
+      is_started_ = is_swept_ = true;
+    }
+    is_swept_ ? beam_.widen(std::max(width, beam_.width())) : walk(width, copies);
+    memory_.require(beam_.reserved_bytes() + (scored_.capacity() + recent_.capacity()) * sizeof(SearchHit),
+                    "a vector search");
+  }
+
+  void walk(size_t width, size_t copies) {
     do {
       context_.interruption.check();
       const EpochGuard guard;
@@ -149,8 +182,6 @@ class GraphSearcher final : public catalog::Searcher {
       beam_.allow_copies(copies);
       beam_.run(probe_);
     } while (beam_.width() < width && !beam_.is_exhausted());
-    memory_.require(beam_.reserved_bytes() + (scored_.capacity() + recent_.capacity()) * sizeof(SearchHit),
-                    "a vector search");
   }
 
   /// False if it gives up.
@@ -260,6 +291,7 @@ class GraphSearcher final : public catalog::Searcher {
   Probe probe_;
   Beam beam_;
   bool is_started_ = false;
+  bool is_swept_ = false;
   size_t first_want_ = 0;
   size_t asked_ = 0;
   /// Of the graph's nodes.
