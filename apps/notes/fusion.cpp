@@ -1,5 +1,6 @@
-// Each ranker gives a note its score times (k + 1) / (k + rank). The score keeps a ranker that has found
-// little from crowding out one that has found much, and the rank keeps the best few of each near the top.
+// Words and vectors give a note their score times (k + 1) / (k + rank). The score keeps a ranker that has
+// found little from crowding out one that has found much, and the rank keeps the best few of each near the
+// top.
 
 #include "notes/fusion.h"
 
@@ -11,7 +12,8 @@
 namespace skerry::notes {
 namespace {
 
-constexpr size_t kLeastDepth = 40;
+constexpr size_t kLeastTextDepth = 40;
+constexpr size_t kLeastVectorDepth = 60;
 constexpr size_t kSeeds = 4;
 /// Of each ranker, the hits that are asked whether anything is relevant.
 constexpr size_t kWitnesses = 3;
@@ -26,6 +28,8 @@ constexpr double kLinkWeight = 0.9;
 constexpr double kNameBonus = 1;
 /// A machine's note must be this much better than a person's to rank above it.
 constexpr double kGeneratedFactor = 0.97;
+/// A list has the words of all the notes that it names, and should yield to the one that is meant.
+constexpr double kListFactor = 0.85;
 constexpr double kJustBelow = 0.999;
 constexpr double kLeastScore = 0.001;
 
@@ -34,8 +38,10 @@ using Key = std::pair<size_t, NoteId>;
 struct Entry {
   size_t collection;
   Ranked ranked;
-  /// Its fused score goes no higher through this entry.
+  /// For a link: what its fused score can approach.
   double ceiling = INFINITY;
+  /// Of the score, what counts beside the other rankers.
+  double share = 1;
 
   Key key() const { return {collection, ranked.note}; }
 };
@@ -49,20 +55,22 @@ class Fusion {
   std::vector<Fused> run() {
     const Rankers& wanted = method_.rankers;
     const bool has_only_links = !wanted.text && !wanted.vector;
-    const Ranking text = wanted.text || has_only_links ? gather(&CollectionRankers::by_text) : Ranking();
-    Ranking vector = wanted.vector || has_only_links ? gather(&CollectionRankers::by_vector) : Ranking();
+    const Ranking text = wanted.text || has_only_links ? by_text() : Ranking();
+    Ranking vector = wanted.vector || has_only_links ? by_vector() : Ranking();
     const double background = vector.size() >= kBackgroundRank ? vector[kBackgroundRank - 1].ranked.score : 0;
     if (method_.abstains)
       std::erase_if(vector, [](const Entry& entry) { return entry.ranked.score < kLeastCloseness; });
     add(vector, &Rankers::vector);
     add(text, &Rankers::text);
     const bool is_named = wanted.text && add_named_notes();
-    if (method_.abstains && !is_named && !has_relevant(vector, background) && !has_relevant(text, background))
+    if (method_.abstains && !is_named && !has_relevant(vector, &Rankers::vector, background) &&
+        !has_relevant(text, &Rankers::text, background))
       return {};
     if (wanted.links) {
+      lower_lists();
       const Ranking links = neighbours(text, vector);
       if (has_only_links) hits_.clear();
-      add(links, &Rankers::links);
+      add_links(links);
     }
     return with_successors_first(best_first());
   }
@@ -76,8 +84,8 @@ class Fusion {
     std::ranges::stable_sort(ranking, std::greater(), [](const Entry& entry) { return entry.ranked.score; });
   }
 
-  Ranking gather(std::vector<Ranked> (CollectionRankers::*ranker)(size_t)) {
-    const size_t depth = std::max(kLeastDepth, 2 * question_.limit);
+  Ranking gather(std::vector<Ranked> (CollectionRankers::*ranker)(size_t), size_t least_depth) {
+    const size_t depth = std::max(least_depth, 2 * question_.limit);
     Ranking ranking;
     for (size_t collection = 0; collection < collections_.size(); ++collection) {
       for (const Ranked& ranked : (collections_[collection]->*ranker)(depth)) {
@@ -86,13 +94,25 @@ class Fusion {
       }
     }
     sort(ranking);
+    ranking.resize(std::min(ranking.size(), depth + depth / 4), {});
+    return ranking;
+  }
+
+  Ranking by_vector() { return gather(&CollectionRankers::by_vector, kLeastVectorDepth); }
+
+  Ranking by_text() {
+    Ranking ranking = gather(&CollectionRankers::by_text, kLeastTextDepth);
+    for (Entry& entry : ranking) {
+      CollectionRankers& collection = *collections_[entry.collection];
+      const Ranked own{entry.ranked.note, entry.ranked.passage, entry.ranked.score / factor_of(entry.key())};
+      if (collection.has_vector()) entry.share = collection.share_beside_model(own);
+    }
     return ranking;
   }
 
   double weight_of(const Entry& entry, bool Rankers::* ranker) const {
-    if (ranker == &Rankers::text)
-      return collections_[entry.collection]->has_vector() ? kTextWeight : kLoneTextWeight;
-    return ranker == &Rankers::vector ? kVectorWeight : kLinkWeight;
+    if (ranker == &Rankers::vector) return kVectorWeight;
+    return collections_[entry.collection]->has_vector() ? kTextWeight : kLoneTextWeight;
   }
 
   /// Equal scores share a rank.
@@ -102,14 +122,34 @@ class Fusion {
     for (size_t place = 0; place < ranking.size(); ++place) {
       const Entry& entry = ranking[place];
       if (entry.ranked.score != ranking[rank - 1].ranked.score) rank = place + 1;
-      const double gain = weight_of(entry, ranker) * std::max(entry.ranked.score, kLeastScore) * (k + 1) /
-                          (k + static_cast<double>(rank));
+      const double gain = weight_of(entry, ranker) * entry.share * std::max(entry.ranked.score, kLeastScore) *
+                          (k + 1) / (k + static_cast<double>(rank));
       Fused& fused = hit(entry.key());
       // A passage with the words shows best why the note is there.
       if (fused.score == 0 || (ranker == &Rankers::text && gain >= fused.score / 3))
         fused.passage = entry.ranked.passage;
-      fused.score = std::max(fused.score, std::min(fused.score + gain, entry.ceiling));
+      fused.score += gain;
       fused.rankers.*ranker = true;
+    }
+  }
+
+  /// A gain shrinks as it nears the ceiling, so that the notes below one ceiling keep an order.
+  void add_links(const Ranking& links) {
+    for (const Entry& entry : links) {
+      Fused& fused = hit(entry.key());
+      if (fused.score == 0) fused.passage = entry.ranked.passage;
+      const double gain = kLinkWeight * entry.ranked.score;
+      const double room = entry.ceiling - fused.score;
+      if (room > 0) fused.score += room * std::tanh(gain / room);
+      fused.rankers.links = true;
+    }
+  }
+
+  void lower_lists() {
+    const std::vector<Fused> hits = best_first();
+    for (const Fused& seed : std::span(hits).first(std::min(kSeeds, hits.size()))) {
+      if (collections_[seed.collection]->is_list(seed.note))
+        hit({seed.collection, seed.note}).score *= kListFactor;
     }
   }
 
@@ -125,10 +165,13 @@ class Fusion {
     return has_any;
   }
 
-  bool has_relevant(const Ranking& ranking, double background) {
+  bool has_relevant(const Ranking& ranking, bool Rankers::* ranker, double background) {
     return std::ranges::any_of(
         std::span(ranking).first(std::min(kWitnesses, ranking.size())), [&](const Entry& entry) {
-          return is_relevant(collections_[entry.collection]->evidence_for(entry.ranked), background);
+          Evidence evidence = collections_[entry.collection]->evidence_for(entry.ranked);
+          // This allows for crowding, as the background does.
+          if (ranker == &Rankers::vector) evidence.closeness = entry.ranked.score;
+          return is_relevant(evidence, background);
         });
   }
 
@@ -170,30 +213,42 @@ class Fusion {
     return hits;
   }
 
+  std::vector<Key> successors_of(Key key) {
+    std::vector<Key> successors;
+    LinkGraph& home = collections_[key.first]->graph();
+    for (size_t other = 0; other < collections_.size(); ++other) {
+      if (other == key.first) continue;
+      for (const NoteId note : collections_[other]->graph().successors_of_foreign(home, key.second))
+        successors.emplace_back(other, note);
+    }
+    for (const Edge& edge : home.successors(key.second)) successors.emplace_back(key.first, edge.note);
+    std::erase_if(successors,
+                  [&](Key other) { return !collections_[other.first]->is_in_time(other.second); });
+    return successors;
+  }
+
   /// Each note's successors come just before it, unless they have come already. They take its score.
   std::vector<Fused> with_successors_first(const std::vector<Fused>& hits) {
     std::vector<Fused> ordered;
     std::set<Key> entered;
     for (const Fused& next : hits) {
       if (ordered.size() >= question_.limit) break;
-      CollectionRankers& collection = *collections_[next.collection];
       double score = next.score;
       // A note is met twice: to put its successors on top of it, and then to be placed.
-      for (std::vector<std::pair<NoteId, bool>> stack{{next.note, false}}; !stack.empty();) {
-        const auto [note, is_ready] = stack.back();
+      for (std::vector<std::pair<Key, bool>> stack{{{next.collection, next.note}, false}}; !stack.empty();) {
+        const auto [key, is_ready] = stack.back();
         stack.pop_back();
-        Fused& fused = hit({next.collection, note});
+        Fused& fused = hit(key);
         if (is_ready) {
-          if (!collection.passes_filters(note)) continue;
+          if (!collections_[key.first]->passes_filters(key.second)) continue;
           if (!ordered.empty())
             score = std::min(score, ordered.back().score * (fused.successor != 0 ? kJustBelow : 1));
           ordered.emplace_back(fused).score = score;
-        } else if (entered.emplace(next.collection, note).second) {
-          stack.emplace_back(note, true);
-          for (const Edge& edge : collection.graph().successors(note)) {
-            if (!collection.is_in_time(edge.note)) continue;
-            fused.successor = edge.note;
-            stack.emplace_back(edge.note, false);
+        } else if (entered.insert(key).second) {
+          stack.emplace_back(key, true);
+          for (const Key& successor : successors_of(key)) {
+            std::tie(fused.successor_collection, fused.successor) = successor;
+            stack.emplace_back(successor, false);
           }
         }
       }

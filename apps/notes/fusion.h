@@ -15,6 +15,7 @@ struct Fused {
   Rankers rankers{};
   /// 0 if there is none.
   NoteId successor = 0;
+  size_t successor_collection = 0;
 };
 
 /// The question's hits among all the collections, best first.

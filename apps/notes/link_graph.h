@@ -43,6 +43,9 @@ class LinkGraph {
   /// `source` is 0 for a name that the user gives.
   std::optional<NoteId> resolve(NoteId source, const Name& name, WrittenLink::Kind kind);
 
+  /// The notes here that supersede a note of another collection, by a link that leads nowhere here.
+  std::vector<NoteId> successors_of_foreign(LinkGraph& home, NoteId note);
+
   /// These look at no more than `most` links. A note's links to itself are left out.
   std::vector<Edge> links(NoteId note, int64_t most);
   std::vector<Edge> backlinks(NoteId note, int64_t most);

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "notes/crowding.h"
+#include "notes/note_file.h"
 #include "notes/text.h"
 #include "notes/text_update.h"
 
@@ -17,7 +19,15 @@ constexpr int64_t kMostLinksFollowed = 32;
 constexpr int64_t kMostPassagesCompared = 8;
 constexpr int64_t kMostNamed = 20;
 /// That a smaller collection lacks a word says less.
-constexpr double kPassagesWithMostWords = 2000;
+constexpr double kPassagesWithMostWords = 500;
+/// A name is rare if no more notes have it. They may repeat it in many passages.
+constexpr int64_t kMostNotesWithRareName = 2;
+constexpr double kMostPassagesWithRareName = 32;
+/// A passage with this many of the question's words is no chance match.
+constexpr size_t kEnoughWords = 4;
+/// The model adds little to a rare name, so the words count as much as they would alone.
+constexpr double kRareNameWeight = 2;
+constexpr double kCrowdingWeight = 0.3;
 constexpr double kOtherPassageWeight = 0.6;
 constexpr double kBacklinkWeight = 0.6;
 
@@ -25,9 +35,10 @@ ValueView as_blob(const std::string& bytes) { return ValueView::blob(bytes); }
 
 }  // namespace
 
-CollectionRankers::CollectionRankers(Store& store, const Question& question, const std::string& fingerprint,
-                                     const std::string& vector)
-    : store_(store),
+CollectionRankers::CollectionRankers(const Folder& folder, Store& store, const Question& question,
+                                     const std::string& fingerprint, const std::string& vector)
+    : folder_(folder),
+      store_(store),
       question_(question),
       snapshot_(store.connection()),
       graph_(store),
@@ -40,12 +51,17 @@ CollectionRankers::CollectionRankers(Store& store, const Question& question, con
         store.integer("SELECT count(*) FROM passages WHERE fts_match(passages, ?)", word));
     const double rarity = std::log(1 + (passages - count + 0.5) / (count + 0.5));
     total_rarity_ += rarity;
+    ++word_count_;
     if (count == 0) {
       unknown_rarity_ += rarity * std::min(1.0, passages / kPassagesWithMostWords);
       continue;
     }
     append(joined_words_, " ", word);
-    words_.push_back({std::move(word), rarity});
+    const bool is_rare =
+        has_vector() && count <= kMostPassagesWithRareName &&
+        store.integer("SELECT count(DISTINCT id / ?) FROM passages WHERE fts_match(passages, ?)",
+                      PassageIds::kMost, word) <= kMostNotesWithRareName;
+    words_.push_back({std::move(word), rarity, is_rare});
   }
 }
 
@@ -109,8 +125,50 @@ std::vector<Ranked> CollectionRankers::by_vector(size_t notes) {
   const std::string_view order =
       question_.method.has_exact_vectors ? "(p.vector <=> ?1) + 0" : "p.vector <=> ?1";
   std::vector<Ranked> best = best_notes("vectors", order, "ASC", "true", as_blob(vector_), notes);
-  for (Ranked& hit : best) hit.score = closeness_at(hit.score);
+  std::vector<Value> vectors;
+  vectors.reserve(best.size());
+  for (const Ranked& hit : std::span(best).first(std::min(best.size(), kMostInCrowd)))
+    vectors.push_back(store_.value("SELECT vec_f32(vector) FROM vectors WHERE id = ?",
+                                   PassageIds::of(hit.note, hit.passage)));
+  std::vector<double> crowding = crowding_of(vectors);
+  crowding.resize(best.size(), crowding.empty() ? 0 : std::ranges::max(crowding));
+  for (size_t i = 0; i < best.size(); ++i)
+    best[i].score = closeness_at(best[i].score + kCrowdingWeight * crowding[i]);
+  std::ranges::stable_sort(best, std::greater(), &Ranked::score);
   return best;
+}
+
+double CollectionRankers::share_beside_model(const Ranked& hit) {
+  // The name singles the passage out, however long that is.
+  if (has_rare_name(hit)) return kRareNameWeight * std::max(1.0, coverage_of(hit) / hit.score);
+  const size_t enough = std::min(kEnoughWords, word_count_);
+  size_t found = 0;
+  for (size_t i = 0; i < words_.size() && found < enough; ++i) found += has_word(hit, words_[i]) ? 1 : 0;
+  return std::pow(static_cast<double>(found) / static_cast<double>(enough), 2);
+}
+
+bool CollectionRankers::has_word(const Ranked& hit, const Word& word) {
+  return store_.integer("SELECT fts_match(passages, ?) FROM passages WHERE id = ?", word.text,
+                        PassageIds::of(hit.note, hit.passage)) != 0;
+}
+
+bool CollectionRankers::has_rare_name(const Ranked& hit) {
+  return std::ranges::any_of(words_, [&](const Word& word) {
+    if (!word.is_rare || !has_word(hit, word)) return false;
+    // The index does not know how a word is written.
+    const std::optional<NoteFile> file = NoteFile::read(folder_, graph_.row(hit.note).path);
+    return file && is_name_in(file->path + '\n' + as_utf8(file->bytes), word.text);
+  });
+}
+
+double CollectionRankers::coverage_of(const Ranked& hit) {
+  double coverage = 0;
+  for (const Word& word : words_) coverage += has_word(hit, word) ? word.rarity / total_rarity_ : 0;
+  return coverage;
+}
+
+bool CollectionRankers::is_list(NoteId note) {
+  return std::ssize(graph_.links(note, 4 * kMostLinksFollowed)) > kMostLinksFollowed;
 }
 
 Ranked CollectionRankers::best_passage(NoteId note) {
@@ -172,11 +230,9 @@ std::vector<NoteId> CollectionRankers::named_notes() {
 
 Evidence CollectionRankers::evidence_for(const Ranked& hit) {
   const int64_t id = PassageIds::of(hit.note, hit.passage);
-  Evidence evidence{.unknown = unknown_rarity_ != 0 ? unknown_rarity_ / total_rarity_ : 0};
-  for (const Word& word : words_) {
-    if (store_.integer("SELECT fts_match(passages, ?) FROM passages WHERE id = ?", word.text, id) != 0)
-      evidence.coverage += word.rarity / total_rarity_;
-  }
+  Evidence evidence{.coverage = coverage_of(hit),
+                    .unknown = unknown_rarity_ != 0 ? unknown_rarity_ / total_rarity_ : 0,
+                    .has_rare_name = has_rare_name(hit)};
   if (has_vector()) {
     const Value distance =
         store_.value("SELECT vector <=> ? FROM vectors WHERE id = ?", as_blob(vector_), id);

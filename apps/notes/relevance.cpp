@@ -32,6 +32,16 @@ size_t separator_size(std::string_view text) {
   return separates ? character.bytes : 0;
 }
 
+/// If the text starts with no word, it loses one sign and the result is empty.
+std::string_view take_word(std::string_view& text) {
+  size_t size = 0;
+  while (size < text.size() && separator_size(text.substr(size)) == 0)
+    size += shell::first_character(text.substr(size)).bytes;
+  const std::string_view word = text.substr(0, size);
+  text.remove_prefix(size != 0 ? size : separator_size(text));
+  return word;
+}
+
 }  // namespace
 
 std::vector<std::string> content_words(std::string_view question, bool is_english) {
@@ -39,21 +49,31 @@ std::vector<std::string> content_words(std::string_view question, bool is_englis
   std::vector<std::string> others;
   std::unordered_set<std::string> seen;
   while (!question.empty() && content.size() < kMostWords) {
-    size_t size = 0;
-    while (size < question.size() && separator_size(question.substr(size)) == 0)
-      size += shell::first_character(question.substr(size)).bytes;
-    const std::string_view written = question.substr(0, size);
-    question.remove_prefix(size != 0 ? size : separator_size(question));
+    const std::string_view written = take_word(question);
     std::string word = shell::lower_case(written);
     if (word.empty() || !seen.insert(word).second) continue;
     // As in IT, US or WHO.
     const bool is_acronym = written.size() > 1 &&
                             written.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == std::string_view::npos;
+    // As in E. M. Forster. At the end, the stop is that of a sentence.
+    const bool is_initial = written.size() == 1 && is_ascii_letter(written[0]) && question.starts_with('.') &&
+                            !trim(question.substr(1)).empty();
     const bool says_nothing =
-        is_english && !is_acronym && kEnglishFunctionWords.find(' ' + word + ' ') != std::string_view::npos;
+        is_initial ||
+        (is_english && !is_acronym && kEnglishFunctionWords.find(' ' + word + ' ') != std::string_view::npos);
     (says_nothing ? others : content).push_back(std::move(word));
   }
   return content.empty() ? others : content;
+}
+
+bool is_name_in(std::string_view text, std::string_view word) {
+  bool is_there = false;
+  while (!text.empty()) {
+    const std::string_view written = take_word(text);
+    if (written == word) return std::ranges::any_of(word, is_digit);
+    is_there = is_there || (written.size() == word.size() && shell::lower_case(written) == word);
+  }
+  return is_there;
 }
 
 double unrelated_cosine(Model& model) {
@@ -85,12 +105,20 @@ bool is_relevant(const Evidence& evidence, double background) {
   constexpr double kLeastCoverage = 0.3;
   constexpr double kWholeCoverage = 0.999;
   constexpr double kWordsWeight = 0.1;
-  constexpr double kBackgroundWeight = 0.6;
-  constexpr double kLeastMargin = 0.2;
-  if (!evidence.closeness) return evidence.coverage >= kLeastCoverage;
-  const double margin = *evidence.closeness - kBackgroundWeight * std::max(background, 0.0);
-  return evidence.coverage >= kWholeCoverage ||
-         margin + kWordsWeight * (evidence.coverage - evidence.unknown) >= kLeastMargin;
+  constexpr double kUnknownWeight = 0.4;
+  /// A question with no known word at all is more often a synonym than beside the point.
+  constexpr double kMostUnknown = 0.5;
+  constexpr double kBackgroundWeight = 0.4;
+  /// A few notes do not show what chance can reach.
+  constexpr double kLeastBackground = 0.2;
+  constexpr double kLeastMargin = 0.16;
+  if (evidence.coverage >= (evidence.closeness && !evidence.has_rare_name ? kWholeCoverage : kLeastCoverage))
+    return true;
+  if (!evidence.closeness) return false;
+  const double margin = *evidence.closeness - kBackgroundWeight * std::max(background, kLeastBackground);
+  return margin + kWordsWeight * evidence.coverage -
+             kUnknownWeight * std::min(evidence.unknown, kMostUnknown) >=
+         kLeastMargin;
 }
 
 }  // namespace skerry::notes

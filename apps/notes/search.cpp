@@ -110,14 +110,16 @@ class Search {
     std::deque<CollectionRankers> rankers;
     std::vector<CollectionRankers*> addresses;
     for (Source& source : sources)
-      addresses.push_back(&rankers.emplace_back(source.index.store(), question_, source.fingerprint,
-                                                vectors_[source.fingerprint]));
+      addresses.push_back(&rankers.emplace_back(source.index.folder(), source.index.store(), question_,
+                                                source.fingerprint, vectors_[source.fingerprint]));
     for (const Fused& fused : fuse(addresses, question_)) {
       CollectionRankers& collection = rankers[fused.collection];
       const NoteRow& row = collection.graph().row(fused.note);
       const std::optional<NoteFile> file = NoteFile::read(sources[fused.collection].index.folder(), row.path);
       if (file && file->digest == row.digest) {
-        answer_.hits.push_back(describe(sources[fused.collection], fused, *file, collection));
+        Hit& hit = answer_.hits.emplace_back(describe(sources[fused.collection], fused, *file, collection));
+        if (fused.successor != 0)
+          hit.superseded_by = rankers[fused.successor_collection].graph().row(fused.successor).path;
       } else {
         stale_.push_back(fused);
       }
@@ -141,7 +143,7 @@ class Search {
             note.is_generated,
             fused.score,
             fused.rankers,
-            fused.successor != 0 ? collection.graph().row(fused.successor).path : "",
+            "",
             shows_properties ? 1 : passage.first_line,
             as_utf8(std::string_view(file.bytes).substr(start, passage.offset + passage.size - start)),
             source.index.snippets().of(text.body.empty() ? text.head : text.body, collection.words(),

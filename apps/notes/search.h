@@ -25,7 +25,7 @@ struct Method {
   Rankers rankers{true, true, true};
   bool has_exact_vectors = false;
   /// The k by which a ranker's scores fall with their ranks, as in reciprocal rank fusion.
-  double fusion_constant = 10;
+  double fusion_constant = 5;
   /// Gives no hits when none is relevant.
   bool abstains = true;
 };
@@ -52,7 +52,7 @@ struct Hit {
   double score = 0;
   /// Those that found it. None did if it is here only as the successor of another hit.
   Rankers rankers;
-  /// The path of the note that supersedes it, if any does.
+  /// The path of the note that supersedes it, if any does, within that note's own collection.
   std::string superseded_by;
   /// Of its best passage: the first line, the Markdown, and about twenty words as plain text.
   uint32_t line = 1;
