@@ -28,8 +28,6 @@ constexpr double kLinkWeight = 0.9;
 constexpr double kNameBonus = 1;
 /// A machine's note must be this much better than a person's to rank above it.
 constexpr double kGeneratedFactor = 0.97;
-/// A list has the words of all the notes that it names, and should yield to the one that is meant.
-constexpr double kListFactor = 0.85;
 constexpr double kJustBelow = 0.999;
 constexpr double kLeastScore = 0.001;
 
@@ -67,8 +65,7 @@ class Fusion {
         !has_relevant(text, &Rankers::text, background))
       return {};
     if (wanted.links) {
-      lower_lists();
-      const Ranking links = neighbours(text, vector);
+      const Ranking links = neighbours(text, vector, is_named);
       if (has_only_links) hits_.clear();
       add_links(links);
     }
@@ -140,16 +137,8 @@ class Fusion {
       if (fused.score == 0) fused.passage = entry.ranked.passage;
       const double gain = kLinkWeight * entry.ranked.score;
       const double room = entry.ceiling - fused.score;
-      if (room > 0) fused.score += room * std::tanh(gain / room);
+      if (room > 0) fused.score += gain / std::hypot(1.0, gain / room);
       fused.rankers.links = true;
-    }
-  }
-
-  void lower_lists() {
-    const std::vector<Fused> hits = best_first();
-    for (const Fused& seed : std::span(hits).first(std::min(kSeeds, hits.size()))) {
-      if (collections_[seed.collection]->is_list(seed.note))
-        hit({seed.collection, seed.note}).score *= kListFactor;
     }
   }
 
@@ -176,13 +165,16 @@ class Fusion {
   }
 
   /// A neighbour gets a share of its seed's score, as far as it fits the question itself. That never lifts it
-  /// above the seed.
-  Ranking neighbours(const Ranking& text, const Ranking& vector) {
+  /// above the seed, unless that is a list, which has the words of all the notes that it names.
+  Ranking neighbours(const Ranking& text, const Ranking& vector, bool is_named) {
     const std::vector<Fused> hits = best_first();
     std::map<Key, Entry> found;
+    double above = INFINITY;
     for (const Fused& seed : std::span(hits).first(std::min(kSeeds, hits.size()))) {
       CollectionRankers& collection = *collections_[seed.collection];
       const Ranking& own = collection.has_vector() ? vector : text;
+      const double ceiling = kJustBelow * (!is_named && collection.is_list(seed.note) ? above : seed.score);
+      above = seed.score;
       const double best_fit = own.empty() ? 1 : own[0].ranked.score;
       for (const Ranked& neighbour :
            collection.neighbours_of({seed.note, seed.passage, seed.score}, best_fit)) {
@@ -190,7 +182,7 @@ class Fusion {
         if (hits_.contains(key) && hits_.at(key).score >= seed.score) continue;
         const Entry entry{seed.collection,
                           {neighbour.note, neighbour.passage, seed.score * neighbour.score * factor_of(key)},
-                          seed.score * kJustBelow};
+                          ceiling};
         Entry& best = found.try_emplace(key, entry).first->second;
         if (entry.ranked.score > best.ranked.score) best = entry;
       }

@@ -27,6 +27,25 @@ class Meaning(NotesTest):
         self.assertEqual(self.notes("search", "making bread").stderr, "")
         self.assertEqual(self.paths("medieval cathedral architecture"), [])
 
+    def test_a_rare_name_is_enough_and_a_rare_word_is_not(self):
+        chores = "Bought paint and screws. Sorted the shelves, swept the floor and fixed the lights. " * 4
+        self.write({**NOTES, "garage.md": chores + "The padlock is an Abus. I lost the plot."})
+        self.write({"story.md": '---\nauthor: "[[E. M. Forster]]"\n---\n' + "Buttons called for food. " * 20})
+        self.notes("index", "--model", MODEL)
+        self.assertEqual(self.paths("what is the combination for the Abus")[0], "garage.md")
+        self.assertEqual(self.paths("forster novella")[0], "story.md")
+        self.assertEqual(self.paths("plot of Hamlet"), [])
+
+    def test_many_notes_that_are_alike_do_not_hide_the_answer(self):
+        dishes = ("soup", "stew", "sauce", "rice", "beans", "noodles", "salad", "pie")
+        days = ("Monday", "Tuesday", "Friday", "Sunday")
+        self.write(
+            {f"{dish} {day}.md": f"On {day} we ate hot peppery {dish}." for dish in dishes for day in days}
+        )
+        self.write({"dairy.md": "When a curry comes out fiery, stir in yoghurt to calm the burn."})
+        self.notes("index", "--model", MODEL)
+        self.assertIn("dairy.md", self.paths("spicy dinner", "--limit", "3"))
+
     def test_vectors_follow_edits_and_are_reused(self):
         section = "## Part {0}\n" + "Stage {0} of the walk follows the coast. " * 30 + "\n"
         self.write({**NOTES, "walk.md": section.format(1) + section.format(2)})
@@ -88,4 +107,6 @@ class Meaning(NotesTest):
             self.assertNotIn("Warning", self.notes("index", "--model", MODEL, folder=folder).stderr)
             for words, path in answers.items():
                 self.assertIn(path, self.paths(words, "--limit", "3", folder=folder), words)
+            first = self.paths("how do I publish my notes on github pages", "--weak", folder=folder)[0]
+            self.assertNotEqual(first, "user/recipes/recipes.md")
             self.assertEqual(self.paths("treatment of bovine mastitis", folder=folder), [])

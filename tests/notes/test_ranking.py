@@ -25,6 +25,32 @@ class Ranking(NotesTest):
         )
         self.assertGreater(hits[0]["score"], hits[1]["score"])
 
+    def test_linked_notes_keep_their_own_order(self):
+        self.write({f"other{i}.md": "Unrelated." for i in range(20)})
+        self.write({"source.md": "winch winch winch winch [[a]] [[b]] [[c]]"})
+        self.write(
+            {name + ".md": "winch winch " + "oil " * size for name, size in (("c", 6), ("b", 8), ("a", 10))}
+        )
+        hits = self.search("winch")
+        self.assertEqual([hit["path"] for hit in hits], ["source.md", "c.md", "b.md", "a.md"])
+        self.assertEqual(len({hit["score"] for hit in hits}), 4)
+
+    def test_a_list_yields_to_the_note_that_it_names(self):
+        self.write({f"n{i}.md": "Unrelated words. " * 30 for i in range(40)})
+        others = "".join(f"- [[n{i}]] is one more note on something else\n" for i in range(40))
+        self.write({
+            "winch list.md": "## Winch\n" + "winch gear " * 60 + "[[care]]\n\n## Others\n" + others,
+            "care.md": "Grease the winch, and then the winch handle. " + "Do it in spring. " * 10,
+        })  # fmt: skip
+        self.assertEqual(self.paths("winch")[:2], ["care.md", "winch list.md"])
+        self.assertEqual(self.paths("winch list")[0], "winch list.md")
+
+    def test_initials_are_no_words(self):
+        self.write({"theme.md": "E-ink mode", "book.md": "A long story, and a good one, by E. M. Forster."})
+        self.assertEqual(self.paths("E. M. Forster"), ["book.md"])
+        self.assertEqual(self.paths("mode E.")[0], "theme.md")
+        self.assertIn("theme.md", self.paths("Forster E."))
+
     def test_a_note_of_that_name_comes_first(self):
         self.write({"Sea fog.md": "Damp air. " * 50, "sea fog log.md": "sea fog " * 9})
         self.assertEqual(self.paths("sea fog")[0], "Sea fog.md")
@@ -81,6 +107,23 @@ class Ranking(NotesTest):
         self.assertEqual(
             [(hit["folder"], hit["path"]) for hit in hits], [(str(other), "a.md"), (str(self.folder), "a.md")]
         )
+
+    def test_supersession_across_folders(self):
+        other = self.scratch / "other"
+        self.write({"key.md": "Ann has the spare.", "rota.md": "rota"})
+        self.write({
+            "key2.md": note("It moved to Bob.", supersedes='"[[key]]"', date="2024-01-01"),
+            "rota2.md": note("other", supersedes='"[[rota]]"'),
+            "rota.md": "Unrelated.",
+        }, other)  # fmt: skip
+        hits = self.search("spare", "--also", other)
+        self.assertEqual(
+            [(hit["folder"], hit["path"], hit["superseded_by"]) for hit in hits],
+            [(str(other), "key2.md", None), (str(self.folder), "key.md", "key2.md")],
+        )
+        self.assertEqual(self.paths("spare", "--also", other, "--as-of", "2023-01-01"), ["key.md"])
+        (own,) = [hit for hit in self.search("rota", "--also", other) if hit["folder"] == str(self.folder)]
+        self.assertIsNone(own["superseded_by"])
 
     def test_bad_arguments(self):
         self.refused("cannot open the folder", "search", "x", folder=self.scratch / "missing")

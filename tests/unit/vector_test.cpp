@@ -166,6 +166,30 @@ TEST_P(Vectors, RecallHoldsWhileAndAfterPlaceholdersAreFilledIn) {
   }
 }
 
+TEST(VectorIndex, AWideSearchOfBinaryCodesNeedsNoEdges) {
+  constexpr int64_t kRows = 20000;
+  Connection connection = Database(":memory:").connect();
+  connection.execute("CREATE TABLE t(v VECTOR(64)); BEGIN");
+  std::mt19937 random(1);
+  std::normal_distribution<float> normal;
+  Floats floats(64);
+  for (int64_t row = 0; row < kRows; ++row) {
+    for (float& value : floats) value = normal(random);
+    connection.execute("INSERT INTO t VALUES (?)", blob_of(floats));
+  }
+  connection.execute(
+      "COMMIT; CREATE INDEX i ON t USING hnsw (v) WITH (m = 2, ef_construction = 2, quantization = 'binary');"
+      "PRAGMA wal_checkpoint; DELETE FROM t WHERE rowid % 100 = 1; PRAGMA wal_checkpoint;"
+      "DELETE FROM t WHERE rowid % 100 = 2; PRAGMA ef_search = 500");
+  for (const char* filter : {"", "WHERE rowid % 10 = 0"}) {
+    EXPECT_EQ(
+        test::rows_of(connection, fmt::format("SELECT sum(rowid = (SELECT rowid FROM t {} ORDER BY v <-> "
+                                              "q.v LIMIT 1)) FROM t q WHERE rowid % 100 = 0",
+                                              filter)),
+        "200");
+  }
+}
+
 TEST(VectorIndex, FindsCopiesThatPassAFilter) {
   Connection connection = Database(":memory:").connect();
   connection.execute(
