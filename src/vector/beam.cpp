@@ -1,25 +1,6 @@
 #include "vector/beam.h"
 
 namespace skerry::vector {
-namespace {
-
-/// Moves at least the `count` nearest to the end, and returns where those start. A bound from a sample
-/// leaves few of a long list to be put in order.
-std::vector<Candidate>::iterator set_apart_nearest(std::vector<Candidate>& candidates, size_t count) {
-  constexpr size_t kStride = 64;
-  constexpr size_t kSpare = 16;
-  const size_t place = (count + count / 4) / kStride + kSpare;
-  if (candidates.size() < 16 * kStride * kSpare || candidates.size() < 2 * kStride * place)
-    return candidates.begin();
-  std::vector<Candidate> sample;
-  for (size_t i = 0; i < candidates.size(); i += kStride) sample.push_back(candidates[i]);
-  std::ranges::nth_element(sample, sample.begin() + static_cast<ptrdiff_t>(place));
-  const auto near = std::ranges::partition(
-      candidates, [bound = sample[place]](Candidate candidate) { return bound < candidate; });
-  return near.size() >= count ? near.begin() : candidates.begin();
-}
-
-}  // namespace
 
 void Beam::restart(size_t width) {
   for (const Node node : visited_) marks_[node / 64] = 0;
@@ -55,33 +36,6 @@ void Beam::descend(const GraphReader& graph, Probe& probe, unsigned level, size_
   while (level_ > level) {
     run(probe);
     step_down(level_ - 1 > level ? passing_width : width);
-  }
-}
-
-void Beam::start_sweep(size_t count) {
-  size_ = 0;
-  restart(0);
-  passed_over_.reserve(count);
-}
-
-void Beam::sweep(const GraphReader& graph, Probe& probe, Node first, Node end) {
-  constexpr Node kAtOnce = 64;
-  const GraphHead& head = graph.head();
-  const bool has_dead = head.state.live != head.state.count;
-  const char* records[kAtOnce];
-  float estimates[kAtOnce];
-  Candidate candidates[kAtOnce];
-  for (; first < end; first += kAtOnce) {
-    const Node count = std::min(kAtOnce, end - first);
-    for (Node i = 0; i < count; ++i) records[i] = graph.code(first + i);
-    head.quantizer.estimate(probe, {records, count}, estimates);
-    size_t kept = 0;
-    for (Node i = 0; i < count; ++i) {
-      candidates[kept] = {estimates[i], first + i};
-      candidates[kept].set_expanded();
-      kept += !has_dead || graph.is_live(first + i) ? 1 : 0;
-    }
-    passed_over_.insert(passed_over_.end(), candidates, candidates + kept);
   }
 }
 
@@ -173,7 +127,7 @@ void Beam::widen(size_t width) {
   // All that was passed over is farther than all in the beam.
   const size_t taken = std::min(width - size_, passed_over_.size());
   const auto first_taken = passed_over_.end() - static_cast<ptrdiff_t>(taken);
-  std::nth_element(set_apart_nearest(passed_over_, taken), first_taken, passed_over_.end(), std::greater());
+  std::ranges::nth_element(passed_over_, first_taken, std::greater());
   const auto end = best_.begin() + static_cast<ptrdiff_t>(size_);
   std::sort(end, std::copy(first_taken, passed_over_.end(), end));
   passed_over_.erase(first_taken, passed_over_.end());

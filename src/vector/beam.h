@@ -42,10 +42,6 @@ class Beam {
   /// Walks down to `level` from the entry, and starts there from the nearest nodes that it met. The
   /// graph must be open during all later steps too.
   void descend(const GraphReader& graph, Probe& probe, unsigned level, size_t width);
-  /// The other way to start, which follows no edge: sweep() is then given all nodes, some at a time, and
-  /// widen() takes the nearest.
-  void start_sweep(size_t count);
-  void sweep(const GraphReader& graph, Probe& probe, Node first, Node end);
   /// Starts on the next level down, from the nearest nodes so far.
   void step_down(size_t width);
   /// Until every node in the beam has been expanded.

@@ -9,6 +9,7 @@
 #include "storage/lookup.h"
 #include "vector/beam.h"
 #include "vector/nearest.h"
+#include "vector/sweep.h"
 
 namespace skerry::vector {
 namespace {
@@ -28,7 +29,7 @@ constexpr double kBeamNodeCost = 400;
 constexpr double kScannedRowCost = 2;
 constexpr double kDistanceCost = 40;
 constexpr double kDimensionCost = 0.2;
-constexpr double kSweptBitCost = 0.01;
+constexpr double kSweptBitCost = 0.008;
 
 class GraphSearcher final : public catalog::Searcher {
  public:
@@ -55,6 +56,7 @@ class GraphSearcher final : public catalog::Searcher {
   void release() override {
     if (!memory_.is_counted()) return;
     beam_ = {};
+    sweep_ = {};
     scored_ = recent_ = std::vector<SearchHit>();
     memory_.record(0);
   }
@@ -138,38 +140,38 @@ class GraphSearcher final : public catalog::Searcher {
     return ((options_.metric == Metric::L2 ? distance * distance : distance) - probe_.offset) / probe_.unit;
   }
 
-  /// Binary codes are so short that reading all can be quicker than a wide beam. That also finds the
-  /// outliers, to which few edges lead.
+  /// Binary codes are so short that reading all can be quicker than a wide beam.
   bool is_sweep_quicker(size_t width) const {
     return head_->quantizer.codec() == Codec::Binary && options_.metric != Metric::L1 &&
            width > 2 * kDefaultWidth &&
-           head_->state.count * (kScannedRowCost + kSweptBitCost * options_.dimension) <
+           head_->state.count * std::max(kScannedRowCost, kSweptBitCost * options_.dimension) <
                static_cast<double>(width) * kBeamNodeCost;
   }
 
   void sweep() {
     const Node count = head_->state.count;
-    memory_.require(count * sizeof(Candidate), "a vector search");
-    beam_.start_sweep(count);
+    memory_.require(count * sizeof(float), "a vector search");
+    sweep_.restart(count);
     for (Node first = 0; first < count; first += kLargestSweep) {
       context_.interruption.check();
       const EpochGuard guard;
       graph_.open(*head_, pages_, *table_.cache);
-      beam_.sweep(graph_, probe_, first, std::min(count, first + kLargestSweep));
+      sweep_.read(graph_, probe_, first, std::min(count, first + kLargestSweep));
     }
   }
 
-  void run_beam(size_t width, size_t copies) {
+  void find_candidates(size_t width, size_t copies) {
     if (!is_started_ && is_sweep_quicker(width)) {
       sweep();
       is_started_ = is_swept_ = true;
     }
-    is_swept_ ? beam_.widen(std::max(width, beam_.width())) : walk(width, copies);
-    memory_.require(beam_.reserved_bytes() + (scored_.capacity() + recent_.capacity()) * sizeof(SearchHit),
+    is_swept_ ? sweep_.widen(width) : run_beam(width, copies);
+    memory_.require(beam_.reserved_bytes() + sweep_.reserved_bytes() +
+                        (scored_.capacity() + recent_.capacity()) * sizeof(SearchHit),
                     "a vector search");
   }
 
-  void walk(size_t width, size_t copies) {
+  void run_beam(size_t width, size_t copies) {
     do {
       context_.interruption.check();
       const EpochGuard guard;
@@ -194,14 +196,15 @@ class GraphSearcher final : public catalog::Searcher {
     const size_t base =
         chosen != 0 ? std::max(chosen, asked_ + 2) : std::max(kDefaultWidth, asked_ + asked_ / 2);
     for (size_t width = base, copies = asked_;;) {
-      run_beam(width, copies);
+      find_candidates(width, copies);
       const size_t reach = score_beam(filter);
-      if (beam_.is_exhausted()) return nearest_.bound() != INFINITY || is_whole(reach);
+      if (is_swept_ ? sweep_.is_exhausted() : beam_.is_exhausted())
+        return nearest_.bound() != INFINITY || is_whole(reach);
       // Rejected rows must not use up the room that the width was to leave beyond the result.
       const size_t rejected = examined_ - passed_;
-      width = beam_.width();
+      width = is_swept_ ? sweep_.width() : beam_.width();
       if (chosen != 0 && rejected == 0 && nearest_.missing() == 0) return true;
-      if (beam_.most_copies() < asked_ + rejected && beam_.holds_back_before(reach)) {
+      if (!is_swept_ && beam_.most_copies() < asked_ + rejected && beam_.holds_back_before(reach)) {
         copies = 2 * (asked_ + rejected);
         width += copies;
         if (is_scan_quicker(static_cast<double>(width))) return false;
@@ -222,7 +225,7 @@ class GraphSearcher final : public catalog::Searcher {
 
   /// Scores the nodes that may be among the nearest. Returns the place in the beam of the first that cannot.
   size_t score_beam(const catalog::RowFilter& filter) {
-    const std::span<Candidate> found = beam_.found();
+    const std::span<Candidate> found = is_swept_ ? sweep_.found() : beam_.found();
     size_t next = 0;
     while (true) {
       // Each batch waits for several cache misses in a row, so there should be few.
@@ -290,6 +293,7 @@ class GraphSearcher final : public catalog::Searcher {
   Query query_;
   Probe probe_;
   Beam beam_;
+  Sweep sweep_;
   bool is_started_ = false;
   bool is_swept_ = false;
   size_t first_want_ = 0;

@@ -140,6 +140,37 @@ void sum_nibble_products(const int8_t* probe, const int8_t* high_probe, std::spa
 
 void sum_bit_products(const int8_t* probe, std::span<const char* const> records, size_t offset, size_t bits,
                       int32_t* dots) {
+#if (HWY_MAJOR > 1 || HWY_MINOR >= 1) && HWY_TARGET != HWY_SCALAR
+  // Four records share each load of the probe, and the adding up of their lanes.
+  const hn::CappedTag<uint8_t, kBlockBytes> codes;
+  const hn::RebindToSigned<decltype(codes)> probes;
+  const hn::Repartition<int32_t, decltype(codes)> sums;
+  const auto fold = [&](auto low, auto high) HWY_ATTR {
+    return hn::Add(hn::ConcatEven(sums, high, low), hn::ConcatOdd(sums, high, low));
+  };
+  for (; records.size() >= 4; records = records.subspan(4), dots += 4) {
+    auto first = hn::Zero(sums);
+    auto second = first;
+    auto third = first;
+    auto fourth = first;
+    for (size_t at = 0; at < bits; at += hn::Lanes(codes)) {
+      const auto levels = hn::LoadU(probes, probe + at);
+      const auto add = [&](const char* record, auto sum) HWY_ATTR {
+        const auto mask = hn::LoadMaskBits(codes, reinterpret_cast<const uint8_t*>(record + offset + at / 8));
+        return hn::SumOfMulQuadAccumulate(sums, hn::IfThenElseZero(mask, hn::Set(codes, 1)), levels, sum);
+      };
+      first = add(records[0], first);
+      second = add(records[1], second);
+      third = add(records[2], third);
+      fourth = add(records[3], fourth);
+    }
+    auto all = fold(fold(first, second), fold(third, fourth));
+    for (size_t lanes = hn::Lanes(sums); lanes > 4; lanes /= 2) all = fold(all, all);
+    int32_t lanes[kBlockBytes / sizeof(int32_t)];
+    hn::StoreU(all, sums, lanes);
+    std::copy_n(lanes, 4, dots);
+  }
+#endif
   code_dots<1>(probe, nullptr, records, offset, bits, dots);
 }
 
