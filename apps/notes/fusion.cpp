@@ -12,7 +12,7 @@
 namespace skerry::notes {
 namespace {
 
-constexpr size_t kLeastTextDepth = 40;
+constexpr size_t kLeastTextDepth = 20;
 constexpr size_t kLeastVectorDepth = 60;
 constexpr size_t kSeeds = 4;
 /// Of each ranker, the hits that are asked whether anything is relevant.

@@ -28,6 +28,11 @@ constexpr size_t kEnoughWords = 4;
 /// The model adds little to a rare name, so the words count as much as they would alone.
 constexpr double kRareNameWeight = 2;
 constexpr double kCrowdingWeight = 0.3;
+/// An answer is often unlike all other notes, and a narrow search of the vector index misses those. So the
+/// width grows with the count of numbers in all vectors.
+constexpr size_t kNumbersPerWidth = 75'000;
+constexpr size_t kLeastWidth = 500;
+constexpr size_t kMostWidth = 4000;
 constexpr double kOtherPassageWeight = 0.6;
 constexpr double kBacklinkWeight = 0.6;
 
@@ -44,8 +49,9 @@ CollectionRankers::CollectionRankers(const Folder& folder, Store& store, const Q
       graph_(store),
       vector_(store.setting("fingerprint") == fingerprint ? vector : ""),
       baseline_(ValueView(store.setting("baseline")).to_real()),
-      language_(store.setting("language")) {
-  const auto passages = static_cast<double>(store.integer("SELECT count(*) FROM passages"));
+      language_(store.setting("language")),
+      passages_(store.integer("SELECT count(*) FROM passages")) {
+  const auto passages = static_cast<double>(passages_);
   for (std::string& word : content_words(question.words, language_ == "english")) {
     const auto count = static_cast<double>(
         store.integer("SELECT count(*) FROM passages WHERE fts_match(passages, ?)", word));
@@ -121,6 +127,9 @@ std::vector<Ranked> CollectionRankers::by_text(size_t notes) {
 
 std::vector<Ranked> CollectionRankers::by_vector(size_t notes) {
   if (!has_vector()) return {};
+  const size_t numbers = passages_ * (vector_.size() / sizeof(float));
+  const size_t width = std::max(2 * notes, std::clamp(numbers / kNumbersPerWidth, kLeastWidth, kMostWidth));
+  store_.connection().execute(fmt::format("PRAGMA ef_search = {}", width));
   // An expression over the distance is never approximate.
   const std::string_view order =
       question_.method.has_exact_vectors ? "(p.vector <=> ?1) + 0" : "p.vector <=> ?1";

@@ -74,6 +74,7 @@ class CollectionRankers {
   std::string vector_;
   double baseline_;
   std::string language_;
+  size_t passages_;
   /// Those that any passage has.
   std::vector<Word> words_;
   size_t word_count_ = 0;

@@ -82,8 +82,6 @@ Store Store::open(const Folder& folder, const std::string& memory_limit) {
     store.connection().set(unused, false);
   // Another process may be reading a whole folder for the first time. What a power loss drops is read again.
   store.connection().execute("PRAGMA busy_timeout = 3600000; PRAGMA synchronous = NORMAL");
-  // An answer is often unlike all other notes, and a narrower search misses those.
-  store.connection().execute("PRAGMA ef_search = 2000");
   if (!memory_limit.empty()) {
     if (memory_limit.find('\'') != std::string::npos)
       throw NotesError("a memory limit is written as in 512MB");

@@ -29,7 +29,7 @@ constexpr double kBeamNodeCost = 400;
 constexpr double kScannedRowCost = 2;
 constexpr double kDistanceCost = 40;
 constexpr double kDimensionCost = 0.2;
-constexpr double kSweptBitCost = 0.008;
+constexpr double kSweptBitCost = 0.005;
 
 class GraphSearcher final : public catalog::Searcher {
  public:
@@ -144,7 +144,7 @@ class GraphSearcher final : public catalog::Searcher {
   bool is_sweep_quicker(size_t width) const {
     return head_->quantizer.codec() == Codec::Binary && options_.metric != Metric::L1 &&
            width > 2 * kDefaultWidth &&
-           head_->state.count * std::max(kScannedRowCost, kSweptBitCost * options_.dimension) <
+           head_->state.count * std::max(1.0, kSweptBitCost * options_.dimension) <
                static_cast<double>(width) * kBeamNodeCost;
   }
 

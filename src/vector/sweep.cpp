@@ -20,6 +20,8 @@ void Sweep::read(const GraphReader& graph, Probe& probe, Node first, Node end) {
     count = std::min({kAtOnce, end - first, per_page - first % per_page});
     const char* record = graph.code(first);
     for (Node i = 0; i < count; ++i) records[i] = record + i * layout.record_bytes;
+    if (const Node next = first + count; next + kAtOnce <= end && per_page >= kAtOnce)
+      prefetch(graph.code(next), kAtOnce * layout.record_bytes);
     graph.head().quantizer.estimate(probe, {records, count}, &estimates_[first]);
   }
 }
