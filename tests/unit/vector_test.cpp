@@ -170,7 +170,7 @@ TEST(VectorIndex, AWideSearchOfBinaryCodesNeedsNoEdges) {
   constexpr int64_t kRows = 20000;
   Connection connection = Database(":memory:").connect();
   connection.execute("CREATE TABLE t(v VECTOR(64)); BEGIN");
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::normal_distribution<float> normal;
   Floats floats(64);
   for (int64_t row = 0; row < kRows; ++row) {
