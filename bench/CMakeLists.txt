@@ -63,10 +63,21 @@ else()
   set_property(SOURCE ${postgresql_sources} APPEND PROPERTY COMPILE_DEFINITIONS SKERRY_BENCH_LIBPQ_MISSING)
 endif()
 
+# Apart from the core, since the router's own headers are on its path.
+file(GLOB shard_sources CONFIGURE_DEPENDS shard/*.cpp)
+add_library(skerry-bench-shard OBJECT ${shard_sources})
+target_include_directories(skerry-bench-shard PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(skerry-bench-shard PRIVATE skerry-shard-internals)
+target_compile_definitions(skerry-bench-shard PRIVATE
+  SKERRY_BENCH_SERVE="${CMAKE_CURRENT_SOURCE_DIR}/shard/serve.py" SKERRY_BENCH_DEPS="${SKERRY_BENCH_DEPS}")
+if(libpq_library AND libpq_include)
+  target_compile_options(skerry-bench-shard PRIVATE -idirafter${libpq_include})
+endif()
+
 add_executable(skerry-bench main.cpp)
 # The `start` workload runs the shell that lies beside the program.
 add_dependencies(skerry-bench skerry-sqlite3 skerry-shell)
-target_link_libraries(skerry-bench PRIVATE skerry-bench-core CLI11::CLI11)
+target_link_libraries(skerry-bench PRIVATE skerry-bench-core skerry-bench-shard CLI11::CLI11)
 if(SKERRY_SANITIZERS)
   set_source_files_properties(report/build.cpp PROPERTIES COMPILE_DEFINITIONS SKERRY_BENCH_SANITIZED)
 endif()

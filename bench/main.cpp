@@ -14,6 +14,7 @@
 #include "report/build.h"
 #include "scale/suite.h"
 #include "search/suites.h"
+#include "shard/suite.h"
 #include "suites/features.h"
 #include "suites/oltp.h"
 #include "suites/production.h"
@@ -204,7 +205,8 @@ std::vector<Suite> find_suites(const std::vector<std::string>& names, std::span<
                                search::text_suite(data),
                                graph::graph_suite(data.name),
                                scale::scale_suite(data.name),
-                               production_suite()};
+                               production_suite(),
+                               sharding::shard_suite()};
   std::string choices;
   for (const Suite& suite : suites) choices += suite.name + ", ";
   for (const std::string& name : names) {

@@ -149,7 +149,8 @@ Engine skerry_engine() {
               .text_search = true,
               .hybrid_search = true,
               .note_search = true,
-              .note_program = true},
+              .note_program = true,
+              .router = true},
       .files = modules(),
       .scan_pattern = kSqliteScanPattern,
       // It checkpoints after about 4 MB of log.

@@ -267,6 +267,8 @@ struct Abilities {
   /// It searches a folder of notes: in this process, and as a program.
   bool note_search = false;
   bool note_program = false;
+  /// It spreads keys over other databases.
+  bool router = false;
 };
 
 struct Engine {

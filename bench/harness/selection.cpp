@@ -50,6 +50,7 @@ std::string reason_to_sit_out(const Engine& engine, const Workload& workload) {
   if (needs == HybridSearch) return engine.can.hybrid_search ? "" : "it does not search both at once";
   if (needs == NoteSearch) return engine.can.note_search ? "" : "it does not index notes";
   if (needs == NoteProgram) return engine.can.note_program ? "" : "it has no program that searches notes";
+  if (needs == Router) return engine.can.router ? "" : "it has no shard router";
   if (needs == Graph) return engine.graph ? "" : "it does not work on graphs";
   if (needs == Parquet) return engine.can.parquet ? "" : "it does not read Parquet";
   if (needs == FileTool) return engine.file_tool ? "" : "it has no program for queries over files";

@@ -120,6 +120,7 @@ struct Workload {
     Graph,
     NoteSearch,
     NoteProgram,
+    Router,
     VectorSearch,
     TextSearch,
     HybridSearch

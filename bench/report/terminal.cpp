@@ -85,6 +85,8 @@ void TerminalTable::print_details(std::span<const Record> records) {
       std::ranges::find(records, Status::Ok, [](const Record& one) { return one.outcome.status; });
   if (finished == records.end()) return;
   for (const Detail& detail : finished->outcome.details) {
+    // One that only breaks another down is left to the reports.
+    if (detail.name.find(": ") != std::string::npos) continue;
     std::string line = fmt::format("    {:28}", format_detail(detail).first);
     for (const Record& record : records) {
       const std::vector<Detail>& details = record.outcome.details;

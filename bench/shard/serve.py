@@ -18,7 +18,7 @@ import sys
 import time
 from pathlib import Path
 
-DEPS = Path(__file__).resolve().parents[2] / ".deps"
+DEPS = Path(os.environ.get("SKERRY_BENCH_DEPS") or Path(__file__).resolve().parents[2] / ".deps")
 PROGRAMS = {
     "postgresql": "postgres",
     "mysql": "mysqld",

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "harness/workload.h"
+
+namespace skerry::bench::sharding {
+
+Suite shard_suite();
+
+}  // namespace skerry::bench::sharding
