@@ -106,23 +106,17 @@ const NoteRow& LinkGraph::row(NoteId note) {
 }
 
 std::vector<NoteId> LinkGraph::successors_of_foreign(LinkGraph& home, NoteId note) {
-  std::set<int64_t> keys;
+  const std::set<int64_t> keys = home.keys_of(note);
   std::string terms;
-  const auto add_name = [&](const Statement& row) {
-    keys.insert(row.column(0).to_integer());
-    terms += term_of(row.column(0).to_integer(), true);
-  };
-  home.store_.each("SELECT name FROM names WHERE id BETWEEN ? AND ?", add_name, NameIds::first(note),
-                   NameIds::last(note));
+  for (const int64_t key : keys) terms += term_of(key, true);
   std::vector<NoteId> sources;
   const auto add_source = [&](const Statement& row) {
     const NoteId source = row.column(0).to_integer();
-    std::string_view list = row.column(1).has_bytes() ? row.column(1).bytes() : "";
-    while (const std::optional<StoredLink> link = StoredLink::take_from(list)) {
-      if (link->kind == Kind::Supersedes && keys.contains(link->name.key) &&
-          !resolve(source, link->name, link->kind) && home.resolve(0, link->name, link->kind) == note)
+    each_link(source, row.column(1).has_bytes() ? row.column(1).bytes() : "", [&](const StoredLink& link) {
+      if (link.kind == Kind::Supersedes && keys.contains(link.name.key) &&
+          !resolve(source, link.name, link.kind) && home.resolve(0, link.name, link.kind) == note)
         sources.push_back(source);
-    }
+    });
   };
   store_.each("SELECT id, list FROM links WHERE fts_match(links, ?)", add_source, terms);
   return sources;

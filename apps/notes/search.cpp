@@ -134,7 +134,8 @@ class Search {
     // Some notes are mostly front matter.
     const bool shows_properties = place == 0 && note.properties.size() > passage.text.size();
     const size_t start = shows_properties ? 0 : passage.offset;
-    const SearchedText text = searched_text(note, place);
+    SearchedText text = searched_text(note, place);
+    append(text.body, "\n", passage.unseen);
     return {source.place,
             file.path,
             note.title,

@@ -72,7 +72,7 @@ struct Answer {
 /// Every hit is as its file is now.
 Answer search(std::span<Collection* const> collections, const Question& question);
 
-/// The first hits whose passages fit the budget together. The last passage may be cut short.
+/// The first hits whose passages fit the budget together. The last may be cut around its snippet.
 std::vector<Hit> within_budget(std::vector<Hit> hits, size_t tokens);
 /// An estimate for a language model's tokenizer.
 size_t count_tokens(std::string_view text);

@@ -1,0 +1,20 @@
+file(GLOB shard_test_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(skerry-shard-tests ${shard_test_sources})
+target_link_libraries(skerry-shard-tests PRIVATE skerry-shard-internals GTest::gtest)
+target_compile_definitions(skerry-shard-tests PRIVATE SKERRY_SERVE="${PROJECT_SOURCE_DIR}/bench/shard/serve.py")
+
+# Each runs all the tests, so that its servers start once.
+set(backends skerry+embedded sqlite+embedded)
+if(NOT SKERRY_SANITIZERS MATCHES thread)
+  list(APPEND backends postgresql+valkey mariadb+redis)
+endif()
+if(NOT SKERRY_SANITIZERS)
+  list(APPEND backends mysql+embedded)
+endif()
+foreach(backend IN LISTS backends)
+  string(REPLACE + ";" engines ${backend})
+  add_test(NAME shard.${backend} COMMAND skerry-shard-tests ${engines} --gtest_brief=1)
+  set_tests_properties(shard.${backend} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
+
+add_python_tests(shard unittest command)
