@@ -81,7 +81,7 @@ class Server:
 
     def postgresql_command(self) -> list[str | Path]:
         password = self.write(self.folder / "password", self.password)
-        options = "--auth=scram-sha-256 --encoding=UTF8 --locale=C --no-sync".split()
+        options = ["--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync"]
         initdb = self.program.resolve().parent / "initdb"
         self.initialize(initdb, "-D", self.data, "-U", self.user, f"--pwfile={password}", *options)
         options = ["--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--max_connections=300"]

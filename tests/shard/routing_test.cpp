@@ -152,7 +152,13 @@ TEST_F(Routing, PooledConnectionsOutliveARestartAndNoErrorShowsThePassword) {
   EXPECT_EQ(text(own.read(1, "SELECT * FROM users")), "1|after");
   admin().execute_all("ALTER TABLE users ADD COLUMN age INTEGER");
   EXPECT_EQ(text(own.read(1, "SELECT * FROM users")), "1|after|NULL");
-  for (ShardConfig& shard : config.shards) shard.endpoint.password = "hunter2";
+  // The server has no certificate, or one that nobody has signed.
+  for (ShardConfig& shard : config.shards) shard.endpoint.tls = Tls::Verify;
+  EXPECT_EQ(fault_of([&] { router().read(1, "SELECT 1"); }), Fault::Unavailable);
+  for (ShardConfig& shard : config.shards) {
+    shard.endpoint.tls = Tls::Off;
+    shard.endpoint.password = "hunter2";
+  }
   std::string message;
   EXPECT_EQ(fault_of([&] { router().read(1, "SELECT 1"); }, &message), Fault::Unavailable);
   EXPECT_EQ(message.find("hunter2"), std::string::npos);
