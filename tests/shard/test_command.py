@@ -41,6 +41,9 @@ class Command(unittest.TestCase):
         for key in map(str, range(1, 21)):
             self.out("exec", "--key", key, "INSERT INTO users VALUES (?, ?)", key, f"user {key}")
         self.assertEqual(self.out("all", "SELECT count(*), max(id) FROM users"), "20|20\n")
+        values = ["[1, 2]", "-5", "007", "status", "", "--", "--json"]
+        echoed = self.out("exec", "--key", "1", "SELECT ?, ? + 1, ?, ?, ?, ?", *values)
+        self.assertEqual(echoed, "[1, 2]|-4|007|status||--json\n")
         each = self.out("all", "--each", "SELECT count(*) > 0 FROM users")
         self.assertEqual(each, "a|1\nb|1\nc|1\n")
 

@@ -176,7 +176,9 @@ int run(int argc, char** argv) {
   all.add_flag("--each", arguments.style.names_shards, "Give each shard's own answer, after its name");
   for (CLI::App* command : {&exec, &all}) {
     command->add_option("SQL", arguments.sql, "In the shards' dialect, or - for standard input")->required();
-    command->add_option("VALUE", arguments.values, "One for each ?");
+    // As an option's values, those in square brackets would be split at their commas.
+    command->allow_extras()->footer(
+        "A value for each ? follows the SQL. Put -- before one that starts with a dash.");
     command->add_flag("--header", arguments.style.has_header, "Print the names of the columns");
     command->add_flag("--timing", arguments.prints_timing, "Print the time of each phase to standard error");
   }
@@ -209,14 +211,21 @@ int run(int argc, char** argv) {
         &add("rebuild-directory", &Commands::rebuild_directory, "Make the directory again from the shards"),
         &add("status", &Commands::status, "Show the topology and each shard's state")})
     command->add_flag("--json", arguments.style.is_json, "Print JSON");
+  const bool takes_values = argc > 2 && (argv[2] == exec.get_name() || argv[2] == all.get_name());
+  char** const end = takes_values ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(end - argv), argv);
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
     fail(Fault::Misuse, error.what() + std::string("; see skerry shard --help"));
   }
   if (chosen == nullptr) fail(Fault::Misuse, "a command is needed\n\n" + app.help());
+  arguments.values = app.remaining(true);
+  for (const std::string& word : arguments.values) {
+    if (word.starts_with("--")) fail(Fault::Misuse, "unknown option " + word + "; see skerry shard --help");
+  }
+  if (end != argv + argc) arguments.values.insert(arguments.values.end(), end + 1, argv + argc);
   return Commands(arguments).run(chosen);
 }
 
