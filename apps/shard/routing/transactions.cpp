@@ -9,8 +9,6 @@
 namespace skerry::shard {
 namespace {
 
-constexpr size_t kOnlyKey[] = {0};
-
 class OpenTransaction final : public KeyTransaction {
  public:
   OpenTransaction(Cluster& cluster, const Key& key, const View& view, const Shard& shard,
