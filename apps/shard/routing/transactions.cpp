@@ -56,8 +56,8 @@ class OpenTransaction final : public KeyTransaction {
     require_open();
     for (const std::string& field : removed_) {
       const Sql kept("SELECT 1 FROM skerry_aliases WHERE alias = ?", field.substr(sizeof fields::kAlias - 1));
-      if (run_step(kept).empty() &&
-          ask_directory({.expected = {{field, key_.text()}}, .writes = {{field, ""}}}).is_applied)
+      if (!run_step(kept).empty()) continue;
+      if (ask_directory({.expected = {{field, key_.text()}}, .writes = {{field, ""}}}).is_applied)
         undo_.insert(undo_.begin(), {field, key_.text()});
     }
     try {
