@@ -107,5 +107,6 @@ if(SKERRY_BUILD_TESTS)
     add_test(NAME bench.results_schema COMMAND ${PROJECT_SOURCE_DIR}/tests/bench/run.sh $<TARGET_FILE:skerry-bench>)
     set_tests_properties(bench.results_schema PROPERTIES
       SKIP_RETURN_CODE 77 ENVIRONMENT SKERRY_BENCH_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache)
+    add_test(NAME bench.shard COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tests/shard.sh $<TARGET_FILE:skerry-bench>)
   endif()
 endif()

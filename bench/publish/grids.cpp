@@ -12,24 +12,6 @@ namespace {
 
 using Tone = Cell::Tone;
 
-/// An engine's figure or outcome, noting any terms that are not the usual ones.
-Cell entry_cell(const Entry* entry) {
-  if (entry == nullptr) return {};
-  if (entry->status != Status::Ok) {
-    return {std::string(name_of(entry->status)), "", entry->is_fault() ? Tone::Bad : Tone::Muted};
-  }
-  const std::string terms =
-      join({entry->is_unconstrained() ? "unconstrained" : "",
-            entry->cache.empty() || entry->cache == "warm" ? "" : entry->cache + " cache",
-            entry->recall ? fmt::format("recall {:.4g}", *entry->recall) : "",
-            entry->modularity ? fmt::format("modularity {:.5f}", *entry->modularity) : ""});
-  if (entry->only_measures) return {"measured", terms};
-  if (entry->metric == Metric::Scenario) {
-    return {entry->passed ? "pass" : "FAIL", terms, entry->passed ? Tone::Plain : Tone::Bad};
-  }
-  return {entry->metric == Metric::Size ? size_text(*entry->cost) : time_text(*entry->cost), terms};
-}
-
 Cell detailed_cell(const Contest& contest, const Entry* entry) {
   Cell cell = entry_cell(entry);
   if (entry == nullptr || !entry->cost) return cell;
@@ -102,7 +84,29 @@ void drop_empty_columns(Grid& grid) {
   }
 }
 
-/// A detail's name ends in its unit, unless it is a count.
+std::string state_column(const Contest& contest) {
+  return contest.is_standard() ? std::string(name_of(State::Loaded)) : contest.state();
+}
+
+}  // namespace
+
+Cell entry_cell(const Entry* entry) {
+  if (entry == nullptr) return {};
+  if (entry->status != Status::Ok) {
+    return {std::string(name_of(entry->status)), "", entry->is_fault() ? Tone::Bad : Tone::Muted};
+  }
+  const std::string terms =
+      join({entry->is_unconstrained() ? "unconstrained" : "",
+            entry->cache.empty() || entry->cache == "warm" ? "" : entry->cache + " cache",
+            entry->recall ? fmt::format("recall {:.4g}", *entry->recall) : "",
+            entry->modularity ? fmt::format("modularity {:.5f}", *entry->modularity) : ""});
+  if (entry->only_measures) return {"measured", terms};
+  if (entry->metric == Metric::Scenario) {
+    return {entry->passed ? "pass" : "FAIL", terms, entry->passed ? Tone::Plain : Tone::Bad};
+  }
+  return {entry->metric == Metric::Size ? size_text(*entry->cost) : time_text(*entry->cost), terms};
+}
+
 std::string detail_label(const std::string& name) {
   std::string label = name.ends_with("_ns") || name.ends_with("_bytes") || name.ends_with("_share")
                           ? name.substr(0, name.rfind('_'))
@@ -120,12 +124,6 @@ Cell detail_cell(const Entry& entry, const std::string& name) {
   if (name.ends_with("_ratio")) return {ratio_text(value)};
   return {std::abs(value) < 1000 ? fmt::format("{:.4g}", value) : fmt::format("{:.0f}", value)};
 }
-
-std::string state_column(const Contest& contest) {
-  return contest.is_standard() ? std::string(name_of(State::Loaded)) : contest.state();
-}
-
-}  // namespace
 
 Cell target_cell(const Target& target, const std::string& best_peer) {
   if (!target.ratio || target.verdict == Verdict::NoTarget) return {};

@@ -21,6 +21,11 @@ std::vector<Grid> variant_grids(const Report& report, const SuiteReport& suite);
 /// A row for each scenario, a column for each engine, and one for the baseline's details.
 Grid outcome_grid(const Report& report, const SuiteReport& suite);
 
+/// An engine's figure or outcome, noting any terms that are not the usual ones.
+Cell entry_cell(const Entry* entry);
+/// A detail's name ends in its unit, unless it is a count.
+std::string detail_label(const std::string& name);
+Cell detail_cell(const Entry& entry, const std::string& name);
 /// As in "met 2x", or empty.
 Cell target_cell(const Target& target, const std::string& best_peer);
 

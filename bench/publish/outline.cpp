@@ -4,10 +4,13 @@
 
 #include "publish/grids.h"
 #include "publish/overview.h"
+#include "publish/shard_grids.h"
 #include "publish/text.h"
 
 namespace skerry::bench::publish {
 namespace {
+
+bool is_shard(const SuiteReport& suite) { return suite.name == "shard"; }
 
 void add_grid(Document& document, Grid grid) {
   if (!grid.rows.empty()) document.emplace_back(std::move(grid));
@@ -100,6 +103,10 @@ Document full_outline(const Report& report, const Charts& charts) {
   if (!charts.headline) document.emplace_back(List{report.caption()});
   for (const SuiteReport& suite : report.suites) {
     document.emplace_back(Heading{2, suite.name});
+    if (is_shard(suite)) {
+      add_shard_figures(document, suite, /*has_every_cell=*/true);
+      continue;
+    }
     add_summary(document, report, suite);
     add_workloads(document, report, suite, charts);
   }
@@ -111,6 +118,10 @@ Document terminal_outline(const Report& report) {
   Document document = {legend(report, true)};
   for (const SuiteReport& suite : report.suites) {
     document.emplace_back(Heading{2, suite.name});
+    if (is_shard(suite)) {
+      add_shard_figures(document, suite, /*has_every_cell=*/false);
+      continue;
+    }
     add_workloads(document, report, suite, {});
   }
   document.emplace_back(Heading{2, "Overview"});
@@ -125,6 +136,10 @@ Document compact_outline(const Report& report, const Charts& charts) {
   document.emplace_back(List{report.caption()});
   for (const SuiteReport& suite : report.suites) {
     document.emplace_back(Heading{3, "Figures for " + suite.name});
+    if (is_shard(suite)) {
+      add_shard_figures(document, suite, /*has_every_cell=*/false);
+      continue;
+    }
     add_summary(document, report, suite);
     Gallery links{{}, true};
     for (const WorkloadReport& workload : suite.workloads) {

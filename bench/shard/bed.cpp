@@ -30,8 +30,9 @@ std::vector<std::string> Bed::schema() const {
   std::vector<std::string> statements = {
       fmt::format("CREATE TABLE IF NOT EXISTS accounts(id {0} PRIMARY KEY, name VARCHAR(40), balance {0})",
                   integer),
-      fmt::format("CREATE TABLE IF NOT EXISTS orders(id {0} PRIMARY KEY, account {0} NOT NULL, amount {0}{1})",
-                  integer, is_mysql ? ", INDEX by_account(account, amount)" : ""),
+      fmt::format(
+          "CREATE TABLE IF NOT EXISTS orders(id {0} PRIMARY KEY, account {0} NOT NULL, amount {0}{1})",
+          integer, is_mysql ? ", INDEX by_account(account, amount)" : ""),
       fmt::format("CREATE TABLE IF NOT EXISTS tickets(id {} PRIMARY KEY, note VARCHAR(40))", generated)};
   if (!is_mysql) statements.emplace_back("CREATE INDEX IF NOT EXISTS by_account ON orders(account, amount)");
   return statements;
@@ -54,7 +55,8 @@ shard::Result Bed::ask(size_t place, const Sql& query) const {
 }
 
 void Bed::change(size_t place, const Sql& statement) const {
-  connect(config.shards[place].endpoint)->run(shard::Steps{statement}, shard::Begin::Write, shard::End::Commit);
+  connect(config.shards[place].endpoint)
+      ->run(shard::Steps{statement}, shard::Begin::Write, shard::End::Commit);
 }
 
 size_t Bed::holder_of(int64_t account) const {

@@ -43,7 +43,8 @@ class Bed {
   std::vector<std::string> schema() const;
   std::string schema_script() const;
 
-  std::shared_ptr<shard::Cluster> cluster(shard::Controls controls = {}, shard::Observer observer = {}) const {
+  std::shared_ptr<shard::Cluster> cluster(shard::Controls controls = {},
+                                          shard::Observer observer = {}) const {
     return std::make_shared<shard::Cluster>(config, std::move(observer), std::move(controls));
   }
   Router router(shard::Controls controls = {}) const { return Router(cluster(std::move(controls))); }

@@ -26,7 +26,8 @@ void kill_after(const Bed& bed, std::string_view step, const std::function<void(
   }
   int status = 0;
   waitpid(child, &status, 0);
-  expect(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL, fmt::format("the step {} was not reached", step));
+  expect(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL,
+         fmt::format("the step {} was not reached", step));
 }
 
 /// Routers must go on before anyone runs a recovery. Gives the time until they have.

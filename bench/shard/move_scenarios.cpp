@@ -32,7 +32,8 @@ void run_stale_routes(Probe& probe, const Bed& bed, Router& router) {
   probe.scenario("stale read", [&] {
     // The tombstone comes with the first answer.
     probe.measure(1, Calls{0, 2}, [&](int) { check_account(reader, kMovedAccount, 0); });
-    expect(control.read(kMovedAccount, {kReadAccount, kMovedAccount}).empty(), "the control shows no violation");
+    expect(control.read(kMovedAccount, {kReadAccount, kMovedAccount}).empty(),
+           "the control shows no violation");
   });
   probe.scenario("stale write", [&] {
     // The refusal, the key's record, the shard's generation, and the write.

@@ -63,7 +63,8 @@ class Direct {
   static Reply checked(PGconn* server, PGresult* result) {
     Reply reply(result, PQclear);
     const ExecStatusType status = PQresultStatus(result);
-    if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK) throw std::runtime_error(PQerrorMessage(server));
+    if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
+      throw std::runtime_error(PQerrorMessage(server));
     return reply;
   }
 
@@ -180,8 +181,8 @@ double median_of(std::vector<double>& values) {
 
 }  // namespace
 
-Outcome measure_overhead(Servers& servers, const RunOptions& options, shard::Placement placement, Access access,
-                         std::optional<double> most_ratio) {
+Outcome measure_overhead(Servers& servers, const RunOptions& options, shard::Placement placement,
+                         Access access, std::optional<double> most_ratio) {
   Bed bed(servers, {.backend = "postgresql", .placement = placement, .shards = kShards});
   bed.set_up();
   for (size_t place = 0; place < bed.size(); ++place) {
@@ -195,7 +196,8 @@ Outcome measure_overhead(Servers& servers, const RunOptions& options, shard::Pla
   std::vector<double> ratios;
   const int rounds = options.repetitions * (options.is_quick ? 1 : kRoundsPerRepetition);
   for (int round = 0; round < rounds; ++round) {
-    const auto [direct, routed] = contest.run_round(options.repetition_budget * (options.is_quick ? 1 : 0.15));
+    const auto [direct, routed] =
+        contest.run_round(options.repetition_budget * (options.is_quick ? 1 : 0.15));
     direct_ns.push_back(direct);
     routed_ns.push_back(routed);
     ratios.push_back(routed / direct);

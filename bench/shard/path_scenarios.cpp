@@ -97,7 +97,8 @@ void run_many_keys(Probe& probe, const Bed& bed, Router& router) {
   const auto expect_balances = [&](int64_t balance) {
     int64_t count = 0;
     for (size_t place = 0; place < bed.size(); ++place)
-      count += bed.ask(place, {"SELECT count(*) FROM accounts WHERE balance = ?", balance}).at(0).to_integer();
+      count +=
+          bed.ask(place, {"SELECT count(*) FROM accounts WHERE balance = ?", balance}).at(0).to_integer();
     expect_equal(count, kMany, "the number of right balances");
   };
   probe.scenario("160 writes", [&] {
@@ -119,8 +120,9 @@ void run_many_keys(Probe& probe, const Bed& bed, Router& router) {
       const int64_t id = on_first.at(row).to_integer();
       writes.push_back({id, row == on_first.size() / 2 ? new_account(id) : Sql(kCredit, id)});
     }
-    probe.measure(1, Calls{0, 1},
-                  [&](int) { expect_fault(Fault::Constraint, "a repeated id", [&] { router.batch(writes); }); });
+    probe.measure(1, Calls{0, 1}, [&](int) {
+      expect_fault(Fault::Constraint, "a repeated id", [&] { router.batch(writes); });
+    });
     expect_balances(2);
   });
   probe.scenario("100 directory entries", [&] {
@@ -141,7 +143,8 @@ Sql columns_query(shard::Engine engine) {
   if (engine == shard::Engine::Skerry || engine == shard::Engine::Sqlite)
     return "SELECT name FROM pragma_table_info('accounts') ORDER BY cid";
   return fmt::format(
-      "SELECT column_name FROM information_schema.columns WHERE table_name = 'accounts' AND table_schema = {} "
+      "SELECT column_name FROM information_schema.columns WHERE table_name = 'accounts' AND table_schema = "
+      "{} "
       "ORDER BY ordinal_position",
       engine == shard::Engine::Mysql ? "DATABASE()" : "current_schema()");
 }
@@ -196,7 +199,8 @@ void run_ids(Probe& probe, const Bed& bed, Router& router) {
     constexpr int kBlocks = 9;
     std::set<int64_t> ids{last};
     probe.measure(1, Calls{2 * kBlocks, 0}, [&](int) {
-      for (int i = 2; i < 2 << kBlocks; ++i) expect(ids.insert(router.next_id("orders")).second, "an id came twice");
+      for (int i = 2; i < 2 << kBlocks; ++i)
+        expect(ids.insert(router.next_id("orders")).second, "an id came twice");
     });
     expect(!ids.contains(bed.router().next_id("orders")), "another router gave the same id");
   });
@@ -207,8 +211,9 @@ void run_ids(Probe& probe, const Bed& bed, Router& router) {
              [&](int) { expect_equal(router.insert_new_key(insert).text(), "1", "the first id"); });
   probe.scenario("colliding id", [&] {
     // It is the next shard's turn, which counts from 1 too.
-    probe.measure(1, Calls{1, 1},
-                  [&](int) { expect_fault(Fault::Collision, "a second 1", [&] { router.insert_new_key(insert); }); });
+    probe.measure(1, Calls{1, 1}, [&](int) {
+      expect_fault(Fault::Collision, "a second 1", [&] { router.insert_new_key(insert); });
+    });
     const Sql tickets = "SELECT id FROM tickets";
     expect_equal(bed.ask(0, tickets).size() + bed.ask(1, tickets).size(), 1, "the number of tickets");
   });

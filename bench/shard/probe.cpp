@@ -39,13 +39,13 @@ void Probe::measure(int times, std::optional<Calls> calls, const std::function<v
   std::ranges::sort(runs, {}, &std::pair<double, shard::Timing>::first);
   const auto& [time_ns, timing] = runs[(runs.size() - 1) / 2];
   outcome_.details.push_back({scenario_ + "_ns", time_ns});
-  for (const auto& [part, value] : std::initializer_list<std::pair<const char*, int64_t>>{
-           {"directory_ns", timing.directory.count()},
-           {"placement_ns", timing.placement.count()},
-           {"prepare_ns", timing.prepare.count()},
-           {"execute_ns", timing.execute.count()},
-           {"directory_calls", timing.directory_calls},
-           {"round_trips", timing.round_trips}})
+  for (const auto& [part, value] :
+       std::initializer_list<std::pair<const char*, int64_t>>{{"directory_ns", timing.directory.count()},
+                                                              {"placement_ns", timing.placement.count()},
+                                                              {"prepare_ns", timing.prepare.count()},
+                                                              {"execute_ns", timing.execute.count()},
+                                                              {"directory_calls", timing.directory_calls},
+                                                              {"round_trips", timing.round_trips}})
     outcome_.details.push_back({scenario_ + ": " + part, static_cast<double>(value)});
 }
 

@@ -50,11 +50,12 @@ void plan_write(Racer& racer, WriteKind kind, shard::Engine engine, bool upsert_
     return;
   }
   ++racer.expected[id];
-  racer.write =
-      kind == WriteKind::Update ? Sql("UPDATE orders SET amount = amount + 1 WHERE id = ?", id) : new_order(id, racer.key, 1);
+  racer.write = kind == WriteKind::Update ? Sql("UPDATE orders SET amount = amount + 1 WHERE id = ?", id)
+                                          : new_order(id, racer.key, 1);
   if (kind != WriteKind::Upsert) return;
-  racer.write.text += engine == shard::Engine::Mysql ? " ON DUPLICATE KEY UPDATE amount = amount + 1"
-                                                     : " ON CONFLICT (id) DO UPDATE SET amount = orders.amount + 1";
+  racer.write.text += engine == shard::Engine::Mysql
+                          ? " ON DUPLICATE KEY UPDATE amount = amount + 1"
+                          : " ON CONFLICT (id) DO UPDATE SET amount = orders.amount + 1";
 }
 
 void judge(const Orders& expected, const Orders& on_source, const Orders& on_target, Tally& tally) {
@@ -122,7 +123,8 @@ class Track {
     racers_.clear();
     for (; racers_.size() < keys; ++next_key_, ++number_) {
       const int64_t id = next_key_ * kIdsPerKey;
-      Racer& racer = racers_.emplace_back(Racer{next_key_, number_ % kinds_.size(),
+      Racer& racer = racers_.emplace_back(Racer{next_key_,
+                                                number_ % kinds_.size(),
                                                 number_ / kinds_.size() % std::size(kGates),
                                                 microseconds(random_.below(kMostDelayUs)),
                                                 {{id, kAmount}, {id + 1, kAmount}}});
@@ -153,8 +155,9 @@ class Track {
   std::map<int64_t, Orders> take_orders(size_t place) {
     const int64_t first = racers_.front().key;
     const int64_t last = racers_.back().key;
-    const shard::Steps steps{Sql("SELECT account, id, amount FROM orders WHERE account BETWEEN ? AND ?", first, last),
-                             Sql("DELETE FROM orders WHERE account BETWEEN ? AND ?", first, last)};
+    const shard::Steps steps{
+        Sql("SELECT account, id, amount FROM orders WHERE account BETWEEN ? AND ?", first, last),
+        Sql("DELETE FROM orders WHERE account BETWEEN ? AND ?", first, last)};
     const shard::Result rows = direct_[place]->run(steps, shard::Begin::Write, shard::End::Commit)[0];
     std::map<int64_t, Orders> orders;
     for (size_t row = 0; row < rows.size(); ++row)
@@ -236,8 +239,8 @@ std::string_view name_of(WriteKind kind) {
 }
 
 void Tally::expect_no_violations() const {
-  expect(violations() == 0, fmt::format("{} races left {} rows lost, {} doubled and {} resurrected", races, lost,
-                                        doubled, resurrected));
+  expect(violations() == 0, fmt::format("{} races left {} rows lost, {} doubled and {} resurrected", races,
+                                        lost, doubled, resurrected));
 }
 
 std::vector<Tally> race_cutovers(const Bed& bed, std::span<const WriteKind> kinds, int races_per_kind,

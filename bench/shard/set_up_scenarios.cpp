@@ -63,10 +63,12 @@ void check_adoption(Probe& probe, Bed& bed) {
   for (int64_t i = 0; i < kAdopted; ++i) steps.emplace_back(new_account(kFirstAdopted + i));
   {
     const auto connection = connect(bed.config.shards[place].endpoint);
-    for (const shard::Step& step : steps) connection->run({&step, 1}, shard::Begin::Write, shard::End::Commit);
+    for (const shard::Step& step : steps)
+      connection->run({&step, 1}, shard::Begin::Write, shard::End::Commit);
   }
   Router router = bed.router();
-  probe.measure_admin([&] { expect_equal(Admin(router).init().keys_adopted, kAdopted, "the number adopted"); });
+  probe.measure_admin(
+      [&] { expect_equal(Admin(router).init().keys_adopted, kAdopted, "the number adopted"); });
   for (int64_t i = 0; i < kAdopted; ++i) check_account(router, kFirstAdopted + i, 0);
   expect_equal(bed.holder_of(kFirstAdopted), place, "an adopted key's shard");
 }
@@ -122,7 +124,8 @@ void check_rebuild(Probe& probe, Bed& bed) {
   // Routers would fall back on the shards, so the directory itself is asked.
   const std::string key = std::to_string(kAliasedAccount);
   const std::vector<std::string> entries =
-      cluster->directory.apply({.reads = {shard::fields::kKey + key, shard::fields::kAlias + shard::text_of(alias)}})
+      cluster->directory
+          .apply({.reads = {shard::fields::kKey + key, shard::fields::kAlias + shard::text_of(alias)}})
           .values;
   expect(entries.at(0).ends_with(' ' + bed.name(bed.holder_of(kAliasedAccount))), "a key's place was lost");
   expect_equal(entries.at(1), key, "the key of an alias");
@@ -137,7 +140,8 @@ void run_first_set_up(Probe& probe, const Bed& bed) {
     race_two([&](int) { bed.set_up(); });
     expect_equal(Admin(bed.router()).status().generation, 1, "the generation");
     for (size_t place = 0; place < bed.size(); ++place) {
-      expect_equal(bed.ask(place, "SELECT name FROM skerry_state").size(), 1, "the number of a shard's states");
+      expect_equal(bed.ask(place, "SELECT name FROM skerry_state").size(), 1,
+                   "the number of a shard's states");
       expect(bed.ask(place, "SELECT 1 FROM accounts, orders, tickets").empty(), "new tables have rows");
     }
   });

@@ -36,7 +36,8 @@ Outcome check_balance(Servers& servers, shard::Placement placement) {
   constexpr double kMostImbalance = 0.02;
   const shard::WriteOptions regions[] = {{"east"}, {"west"}};
   Bed bed(servers, {.backend = "skerry", .placement = placement, .shards = 8});
-  for (size_t place = 0; place < bed.size(); ++place) bed.config.shards[place].region = regions[place % 2].region;
+  for (size_t place = 0; place < bed.size(); ++place)
+    bed.config.shards[place].region = regions[place % 2].region;
   bed.set_up();
   const auto cluster = bed.cluster();
   shard::Routes routes(*cluster, {});

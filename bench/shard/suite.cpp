@@ -39,9 +39,11 @@ Job new_job(const RunOptions& options) {
 }
 
 void add(Job& job, const std::string& name, const Check& check, bool only_measures = false) {
-  job.cases.push_back(
-      {{.name = name, .state = State::Loaded, .metric = Variant::Metric::Scenario, .only_measures = only_measures},
-       [=](Fixture& fixture) { return run_check(fixture, name, check); }});
+  job.cases.push_back({{.name = name,
+                        .state = State::Loaded,
+                        .metric = Variant::Metric::Scenario,
+                        .only_measures = only_measures},
+                       [=](Fixture& fixture) { return run_check(fixture, name, check); }});
 }
 
 Jobs plan_overhead(const RunOptions& options) {
@@ -66,7 +68,8 @@ Jobs plan_overhead(const RunOptions& options) {
 
 Jobs plan_balance(const RunOptions& options) {
   Job job = new_job(options);
-  for (const Placement placement : {Placement::Hash, Placement::RoundRobin, Placement::Random, Placement::Region}) {
+  for (const Placement placement :
+       {Placement::Hash, Placement::RoundRobin, Placement::Random, Placement::Region}) {
     add(job, std::string(shard::name_of(placement)),
         [=](Servers& servers, const RunOptions&) { return check_balance(servers, placement); });
   }
@@ -87,12 +90,14 @@ Jobs plan_races(const RunOptions& options) {
   for (const std::string backend : kBackends) {
     Job& job = jobs.emplace_back(new_job(options));
     for (const WriteKind kind : kWriteKinds) {
-      add(job, fmt::format("{}/{}", backend, name_of(kind)),
-          [=](Servers& servers, const RunOptions& own) { return check_write_races(servers, own, backend, kind); });
+      add(job, fmt::format("{}/{}", backend, name_of(kind)), [=](Servers& servers, const RunOptions& own) {
+        return check_write_races(servers, own, backend, kind);
+      });
     }
     add(job, backend + "/read",
         [=](Servers& servers, const RunOptions& own) { return check_read_races(servers, own, backend); });
-    add(job, backend + "/kills", [=](Servers& servers, const RunOptions&) { return check_kills(servers, backend); });
+    add(job, backend + "/kills",
+        [=](Servers& servers, const RunOptions&) { return check_kills(servers, backend); });
   }
   return jobs;
 }
@@ -121,8 +126,11 @@ Jobs plan_matrix(const RunOptions& options) {
         const bool is_sampled = column == row % std::size(kDirectories) && (is_pooled || row < 2);
         if (options.is_quick && options.variants.empty() && !is_sampled) continue;
         const Layout layout{kBackends[row], kDirectories[column]};
-        add(job, fmt::format("{}/{}/{}", layout.backend, layout.directory, is_pooled ? "pooled" : "per-statement"),
-            [=](Servers& servers, const RunOptions& own) { return run_cell(servers, own, layout, is_pooled); });
+        add(job,
+            fmt::format("{}/{}/{}", layout.backend, layout.directory, is_pooled ? "pooled" : "per-statement"),
+            [=](Servers& servers, const RunOptions& own) {
+              return run_cell(servers, own, layout, is_pooled);
+            });
       }
     }
   }
