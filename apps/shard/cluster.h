@@ -44,6 +44,7 @@ struct IdBlock {
   int64_t next = 0;
   int64_t end = 0;
   int64_t size = 0;
+  int64_t generation = 0;
 };
 
 /// What a Router and its Admin share.

@@ -83,7 +83,13 @@ TEST_F(FanOut, AnswersAsOneDatabaseWouldOrRefuses) {
       "SELECT count(*) FROM users u WHERE NOT EXISTS (SELECT 1 FROM orders o WHERE o.user_id = u.id)",
       "SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM orders WHERE amount > 6) AND town IN "
       "(SELECT id FROM towns)",
+      "SELECT id, score FROM users ORDER BY (2), 1 LIMIT 5",
+      "SELECT town, count(*) FROM users GROUP BY town HAVING town > '0' AND count(*) > 0 ORDER BY 1",
       "SELECT count(*) FROM towns"};
+  if (dialect() == Dialect::Mysql)
+    queries.emplace_back("SELECT id, amount * 2 AS d FROM orders HAVING d > 12 ORDER BY id");
+  for (int id = 1; dialect() == Dialect::Sqlite && id <= 6; ++id)
+    queries.emplace_back("SELECT name, count(*) FROM users WHERE id = ?", id);
   if (dialect() == Dialect::Sqlite) queries.emplace_back("SELECT name, max(score) FROM users");
   if (dialect() == Dialect::Postgresql) {
     queries.emplace_back(
@@ -113,7 +119,13 @@ TEST_F(FanOut, AnswersAsOneDatabaseWouldOrRefuses) {
            "SELECT id FROM towns WHERE id IN (SELECT town FROM users)",
            "SELECT max(n) FROM (SELECT count(*) AS n FROM users GROUP BY town) AS t",
            "SELECT town FROM users UNION SELECT amount FROM orders",
-           "SELECT rank() OVER (ORDER BY score) FROM users", "SELECT * FROM unlisted", "DELETE FROM users",
+           "SELECT rank() OVER (ORDER BY score) FROM users", "SELECT * FROM unlisted",
+           "SELECT count(*) FROM graph_pagerank('g')", "SELECT bm25_score(users, 'a') FROM users",
+           "SELECT id, name FROM users ORDER BY 2 COLLATE nocase",
+           "SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM orders GROUP BY amount)",
+           "SELECT count(*) FROM orders a, users u LEFT JOIN orders b ON b.user_id = a.user_id AND b.user_id "
+           "= u.id",
+           "DELETE FROM users",
            dialect() == Dialect::Postgresql ? "SELECT string_agg(name, ',') FROM users"
                                             : "SELECT group_concat(name) FROM users"})
     EXPECT_EQ(fault_of([&] { own.query_all(query); }), Fault::Misuse) << query;
@@ -124,10 +136,24 @@ TEST_F(FanOut, AnswersAsOneDatabaseWouldOrRefuses) {
   EXPECT_EQ(fault_of([&] { router().query_all("SELECT id FROM users"); }), Fault::TooBig);
 
   EXPECT_EQ(admin().execute_all({"UPDATE users SET score = ? WHERE id <= 30", 0}), 30);
-  for (const char* change : {"INSERT INTO users(id) VALUES (99)", "UPDATE users SET id = id + 100",
-                             "DELETE FROM users WHERE score < (SELECT max(score) FROM users)"})
+  for (const char* change :
+       {"INSERT INTO users(id) VALUES (99)", "UPDATE users SET id = id + 100", "DROP TABLE skerry_keys",
+        "DELETE FROM users WHERE score < (SELECT max(score) FROM users)"})
     EXPECT_EQ(fault_of([&] { admin().execute_all(change); }), Fault::Misuse) << change;
+  const std::string chance = dialect() == Dialect::Mysql ? "rand()" : "random()";
+  EXPECT_EQ(fault_of([&] {
+              admin().execute_all("UPDATE towns SET title = substr(concat(" + chance + ", ''), 1, 12)");
+            }),
+            Fault::Inconsistent);
   add_shard("d");
+  config.shards.push_back({"e", config.shards.back().endpoint});
+  config.shards.back().endpoint.path += "/missing/file";
+  config.shards.back().endpoint.database += "_missing";
+  EXPECT_EQ(fault_of([&] { admin().init(); }), Fault::Unavailable);
+  config.shards.pop_back();
+  admin().execute_all("UPDATE towns SET title = 'Uig' WHERE id = 9");
+  EXPECT_EQ(fault_of([&] { admin().init(); }), Fault::Inconsistent);
+  run_on("d", "DELETE FROM towns");
   admin().rebalance();
   EXPECT_EQ(text(run_on("d", "SELECT count(*) FROM towns")), "3");
   EXPECT_EQ(admin().verify().problems, std::vector<std::string>());

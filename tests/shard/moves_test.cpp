@@ -115,7 +115,13 @@ TEST_F(Moves, AMoveThatWouldLoseRowsIsRefusedAndChangesNothing) {
   expect_refusal(Fault::Config, "table gifts must be listed", key);
   config.tables["gifts"] = "receiver";
   run_on("a", {"INSERT INTO gifts VALUES (1, 5000, ?)", key});
-  expect_refusal(Fault::Inconsistent, "another key's row in gifts", key);
+  expect_refusal(Fault::Inconsistent, "gifts refers to another key's row in users", key);
+  int receiver = 5000;
+  while (router().locate(receiver) != "a") ++receiver;
+  run_on("a", {"UPDATE gifts SET receiver = ?", receiver});
+  run_on("b", {"INSERT INTO users VALUES (?, 'a namesake')", key});
+  expect_refusal(Fault::Inconsistent, "gifts refers to another key's row in users", receiver);
+  run_on("b", {"DELETE FROM users WHERE id = ?", key});
   run_on("a", {"UPDATE gifts SET receiver = ?", key});
   router().write(key_on("b"), {"INSERT INTO gifts VALUES (1, ?, NULL)", key_on("b")});
   expect_refusal(Fault::Constraint, "shard b", key);
@@ -124,6 +130,32 @@ TEST_F(Moves, AMoveThatWouldLoseRowsIsRefusedAndChangesNothing) {
   expect_refusal(Fault::Inconsistent, "takes for the same key", padded);
   EXPECT_EQ(router().locate(key), "a");
   expect_whole(10);
+}
+
+TEST_F(Moves, AConflictClauseCannotReplaceAnotherKeysRow) {
+  if (dialect() != Dialect::Sqlite) GTEST_SKIP() << "only SQLite's dialect has them";
+  admin().init();
+  admin().execute_all("CREATE TABLE users(id INTEGER, name TEXT UNIQUE ON CONFLICT REPLACE)");
+  for (const int id : {key_on("a"), key_on("b")})
+    router().write(id, {"INSERT INTO users VALUES (?, 'Ann')", id});
+  EXPECT_EQ(fault_of([&] { admin().move(key_on("a"), "b"); }), Fault::Constraint);
+  EXPECT_EQ(text(router().query_all("SELECT count(*) FROM users")), "2");
+}
+
+TEST_F(Moves, SequencesUuidsAndSchemasOfPostgresql) {
+  if (dialect() != Dialect::Postgresql) GTEST_SKIP() << "it needs PostgreSQL";
+  config.tables = {{"events", "owner"}};
+  admin().init();
+  admin().execute_all("CREATE TABLE events(id SERIAL PRIMARY KEY, owner UUID)");
+  const std::string owner = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11";
+  const Sql insert("INSERT INTO events(owner) VALUES (?) RETURNING id", owner);
+  router().write(owner, insert);
+  admin().move(owner, other_shard(owner));
+  EXPECT_EQ(text(router().write(owner, insert)), "2");
+  EXPECT_EQ(admin().move("no uuid", other_shard("no uuid")).keys_moved, 1U);
+  admin().execute_all("CREATE SCHEMA audit; CREATE TABLE audit.log(owner UUID)");
+  config.tables["log"] = "owner";
+  EXPECT_EQ(fault_of([&] { admin().move(owner, other_shard(owner)); }), Fault::Config);
 }
 
 TEST_F(Moves, AKillAtAnyStepIsRecovered) {
@@ -276,6 +308,7 @@ TEST_P(Rebalancing, ExistingDatabasesAreAdopted) {
   add_shard("d");
   fill("d", 17, 24);
   EXPECT_GT(admin().rebalance().keys_moved, 0U);
+  EXPECT_EQ(router().next_id("users"), 25);
   expect_whole(24);
 }
 

@@ -201,6 +201,33 @@ TEST_F(Routing, GeneratedIdsThatCollideAreRefused) {
   EXPECT_EQ(own.next_id("notes"), 3);
 }
 
+TEST_F(Routing, ADirectoryThatWasReplacedStopsAtItsCeiling) {
+  set_up();
+  Router former = router();
+  former.next_id("users");
+  config.directory.path += ".second";
+  config.directory.database += ".second";
+  admin().recover();
+  const int64_t first = router().next_id("users");
+  EXPECT_EQ(fault_of([&] {
+              while (former.next_id("users") < first) {
+              }
+            }),
+            Fault::DirectoryLost);
+}
+
+TEST_F(Routing, AFailedTransactionLeavesAnothersAlias) {
+  set_up(1);
+  Router own = router();
+  const auto work = [&](KeyTransaction& transaction) {
+    transaction.add_alias({"mail", "x"});
+    fault_of([&] { transaction.run("INSERT INTO users VALUES (1, 'twin')"); });
+    own.add_alias(1, {"mail", "x"});
+  };
+  EXPECT_EQ(fault_of([&] { own.transact(1, work); }), Fault::Misuse);
+  EXPECT_EQ(own.find({"mail", "x"}), Key(1));
+}
+
 TEST_F(Routing, ALostDirectoryIsRebuiltAndNoIdComesTwice) {
   set_up(12, Placement::Random);
   Router own = router();

@@ -4,6 +4,8 @@
 #include "admin/census.h"
 #include "admin/move.h"
 #include "admin/operations.h"
+#include "key.h"
+#include "routing/keyed.h"
 
 namespace skerry::shard {
 namespace {
@@ -65,6 +67,20 @@ void adopt_once(Maintenance& maintenance) {
   maintenance.report.keys_adopted = adopted;
 }
 
+/// Past the ids that the rows brought.
+void raise_counter(Maintenance& maintenance, Field counter) {
+  const std::string table = counter.name.substr(sizeof fields::kCounter - 1);
+  if (maintenance.schema(0).find(table) == nullptr) return;
+  const int64_t greatest = std::min(greatest_id(maintenance.view(), table), INT64_MAX - 1);
+  for (size_t space = counter.value.find(' '); space != std::string::npos; space = counter.value.find(' ')) {
+    if (parse_integer(counter.value.substr(0, space)) > greatest) return;
+    const Field raised{counter.name, std::to_string(greatest + 1) + counter.value.substr(space)};
+    counter.value =
+        maintenance.lease.write({.expected = {counter}, .writes = {raised}, .reads = {counter.name}})
+            .values[0];
+  }
+}
+
 }  // namespace
 
 void adopt_rows(Maintenance& maintenance) {
@@ -78,10 +94,8 @@ void adopt_rows(Maintenance& maintenance) {
     }
   }
   maintenance.step_done("adopt");
-  // Counters then start again, above the ids that the rows brought.
-  maintenance.cluster.directory.scan(fields::kCounter, [&](std::vector<Field> counters) {
-    for (Field& counter : counters) counter.value.clear();
-    maintenance.lease.write({.writes = std::move(counters)});
+  maintenance.cluster.directory.scan(fields::kCounter, [&](const std::vector<Field>& counters) {
+    for (const Field& counter : counters) raise_counter(maintenance, counter);
   });
   Topology next = maintenance.topology();
   for (Member& member : next.members) member.is_adopting = false;

@@ -5,6 +5,8 @@
 #include "admin/census.h"
 #include "admin/operations.h"
 #include "admin/recovery.h"
+#include "admin/rows.h"
+#include "config_rules.h"
 #include "key.h"
 
 namespace skerry::shard {
@@ -45,6 +47,20 @@ void survey_newcomers(Maintenance& maintenance, Topology& next, size_t first_new
       fail_at(member.name, Fault::Inconsistent,
               fmt::format("its schema differs from that of shard {}: {}. Give it the same tables first",
                           next.members[0].name, difference));
+    }
+  }
+  for (const Table& table : schemas[0].tables) {
+    if (!is_shared(cluster.config, table.name)) continue;
+    const auto digest = [&](const Member& member) {
+      return Rows(table, {}, cluster.dialect).digest(*cluster.shard(member.name).borrow(Role::Mover));
+    };
+    const Digest first = digest(next.members[0]);
+    for (const Member& member : next.members) {
+      if (digest(member) == first) continue;
+      fail_at(member.name, Fault::Inconsistent,
+              fmt::format("the shared table {} differs from that of shard {}. A new shard gets a copy if its "
+                          "own is empty",
+                          table.name, next.members[0].name));
     }
   }
   Census census(maintenance);
@@ -121,7 +137,7 @@ void apply_configuration(Maintenance& maintenance) {
     if (place) continue;
     Shard& shard = cluster.shard(wanted.name);
     prepare_newcomer(maintenance, shard);
-    if (first_new != 0) copy_schema(maintenance, maintenance.shard(0), shard);
+    if (next.members.size() > 1) copy_schema(maintenance, cluster.shard(next.members[0].name), shard);
   }
   if (first_new != next.members.size()) survey_newcomers(maintenance, next, first_new);
   if (maintenance.has_topology() && next == maintenance.topology()) return;

@@ -44,10 +44,9 @@ void delete_rows(Connection& connection, std::span<const Table> tables, size_t f
   Steps deletions;
   for (size_t i = tables.size(); i-- > first;) {
     const Rows rows(tables[i], keys, dialect);
-    for (auto& [query, child] : rows.outside_references(tables)) {
+    for (auto& [query, message] : rows.outside_references(tables)) {
       checks.emplace_back(std::move(query));
-      messages.push_back("another key's row in " + child + " refers to a row of " + tables[i].name +
-                         " that would move");
+      messages.push_back(std::move(message));
     }
     deletions.emplace_back(rows.deletion());
   }

@@ -25,8 +25,10 @@ class Pruning {
       const std::optional<Route> owner = facts.owner(view_);
       for (const size_t shard : facts.shards_with_rows) {
         if (!owner || shard != owner->shard)
-          maintenance_.add_problem(fmt::format("key {} has rows on shard {}, which does not own it",
-                                               facts.key.text(), maintenance_.name(shard)));
+          maintenance_.add_problem(
+              fmt::format("key {} has rows on shard {}, which does not own it. Delete them there, and write "
+                          "them under their own key",
+                          facts.key.text(), maintenance_.name(shard)));
       }
       if (!owner) return;
       const bool stays =

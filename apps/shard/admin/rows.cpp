@@ -91,8 +91,10 @@ Digest Rows::read(Connection& connection, const RowSink& each) const {
 Digest Rows::copy(Connection& source, Connection& target) const {
   std::vector<Sql> names;
   for (const TableColumn* column : stored_columns()) names.emplace_back(quoted_name(column->name, dialect_));
+  // A constraint of SQLite's may say to replace the row that is in the way.
   const std::string head =
-      fmt::format("INSERT INTO {} ({}){}", quoted_name(table_.name, dialect_), join(names).text,
+      fmt::format("INSERT {}INTO {} ({}){}", dialect_ == Dialect::Sqlite ? "OR ABORT " : "",
+                  quoted_name(table_.name, dialect_), join(names).text,
                   dialect_ == Dialect::Postgresql ? " OVERRIDING SYSTEM VALUE" : "");
   std::vector<Value> values;
   size_t bytes = 0;
@@ -109,7 +111,26 @@ Digest Rows::copy(Connection& source, Connection& target) const {
     if (bytes >= kBytesPerTrip || values.size() >= kValuesPerTrip) flush();
   });
   flush();
+  if (dialect_ == Dialect::Postgresql && digest.rows != 0) advance_sequences(target);
   return digest;
+}
+
+/// The other engines do so by themselves. A sequence with a larger step keeps shards' ids apart, and is left.
+void Rows::advance_sequences(Connection& target) const {
+  const std::string table = quoted_name(table_.name, dialect_);
+  Steps steps;
+  for (const TableColumn& column : table_.columns) {
+    if (column.kind != TableColumn::Kind::Integer) continue;
+    Sql greatest = fmt::format("SELECT max({}) FROM {}", quoted_name(column.name, dialect_), table);
+    if (!table_.key_column.empty()) greatest += " WHERE " + key_filter(table_, keys_, dialect_);
+    steps.emplace_back(
+        "SELECT setval(seqrelid, copied) FROM pg_sequence, (" + greatest +
+        Sql(") AS given(copied) WHERE seqrelid = pg_get_serial_sequence(?, ?)::regclass AND CASE WHEN "
+            "seqincrement = 1 AND has_sequence_privilege(seqrelid, 'UPDATE') THEN "
+            "copied BETWEEN coalesce(pg_sequence_last_value(seqrelid) + 1, seqstart) AND seqmax END",
+            table, column.name));
+  }
+  target.run(steps);
 }
 
 Sql Rows::deletion() const {
@@ -119,25 +140,32 @@ Sql Rows::deletion() const {
 
 std::vector<std::pair<Sql, std::string>> Rows::outside_references(std::span<const Table> tables) const {
   std::vector<std::pair<Sql, std::string>> queries;
-  const auto quote = [&](const std::string& name) { return quoted_name(name, dialect_); };
-  for (const Table& child : tables) {
-    for (const ForeignKey& key : child.foreign_keys) {
-      const bool joins_keys = std::ranges::any_of(key.columns, [&](const auto& pair) {
-        return same_name(pair.first, child.key_column) && same_name(pair.second, table_.key_column);
-      });
-      if (key.parent != table_.name || joins_keys) continue;
-      std::vector<Sql> own;
-      std::vector<Sql> parents;
-      for (const auto& [column, parent] : key.columns) {
-        own.emplace_back(quote(column));
-        parents.emplace_back(quote(parent));
-      }
-      queries.emplace_back(
-          fmt::format("SELECT 1 FROM {} WHERE ({}) IN (SELECT {} FROM {} WHERE ", quote(child.name),
-                      join(own).text, join(parents).text, quote(table_.name)) +
-              key_filter(table_, keys_, dialect_) + ") AND (" + key_filter(child, keys_, dialect_) +
-              ") IS NOT TRUE LIMIT 1",
-          child.name);
+  const auto check = [&](const Table& child, const ForeignKey& key, const Table& other, bool is_parent) {
+    std::vector<Sql> own;
+    std::vector<Sql> equalities;
+    for (const auto& [column, parent] : key.columns) {
+      const std::string& own_column = is_parent ? parent : column;
+      const std::string& other_column = is_parent ? column : parent;
+      if (same_name(own_column, table_.key_column) && same_name(other_column, other.key_column)) return;
+      const std::string name = fmt::format("referring_{}", own.size());
+      own.emplace_back(quoted_name(own_column, dialect_) + " AS " + name);
+      equalities.emplace_back(quoted_name(other_column, dialect_) + " = " + name);
+    }
+    queries.emplace_back(
+        "SELECT 1 FROM (SELECT " + join(own) + Sql(" FROM " + quoted_name(table_.name, dialect_)) +
+            " WHERE " + key_filter(table_, keys_, dialect_) +
+            Sql(") AS moving JOIN " + quoted_name(other.name, dialect_)) + " ON " +
+            join(equalities, " AND ") + " WHERE (" + key_filter(other, keys_, dialect_) +
+            ") IS NOT TRUE LIMIT 1",
+        fmt::format("a row of {} refers to another key's row in {}, and only one of them would move",
+                    child.name, key.parent));
+  };
+  for (const Table& other : tables) {
+    for (const ForeignKey& key : other.foreign_keys) {
+      if (key.parent == table_.name) check(other, key, other, true);
+    }
+    for (const ForeignKey& key : table_.foreign_keys) {
+      if (key.parent == other.name) check(table_, key, other, false);
     }
   }
   return queries;

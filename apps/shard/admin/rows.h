@@ -27,11 +27,13 @@ class Rows {
   /// In bounded memory. Gives the digest of what was read.
   Digest copy(Connection& source, Connection& target) const;
   Sql deletion() const;
-  /// Queries that give a row if another key's row refers to one of these, each with that row's table.
+  /// Queries that give a row if a foreign key ties one of these to another key's, each with a message for
+  /// that.
   std::vector<std::pair<Sql, std::string>> outside_references(std::span<const Table> tables) const;
 
  private:
   Digest read(Connection& connection, const RowSink& each) const;
+  void advance_sequences(Connection& target) const;
   std::vector<const TableColumn*> stored_columns() const;
 
   const Table& table_;

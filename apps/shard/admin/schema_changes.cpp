@@ -20,19 +20,19 @@ struct Change {
   Sql sql;
   Kind kind;
   bool fits_transaction;
-  /// Each shard has the same rows of this table.
-  bool is_shared = false;
+  /// The one whose rows it changes, if that is shared.
+  std::string shared_table{};
   int64_t number = 0;
 
   Sql log_entry() const { return {"INSERT INTO skerry_schema VALUES (?, ?)", number, sql.text}; }
 };
 
-/// Whether the table is shared. Throws if the shards would not do together what one database does.
-bool check_row_change(Tokens statement, const Config& config) {
+/// Gives the table if it is shared. Throws if the shards would not do together what one database does.
+std::string check_row_change(Tokens statement, const Config& config) {
   if (statement[0].is_any({"insert", "replace"})) {
     size_t at = find_word(statement, {"into"}) + 1;
     while (token_at(statement, at + 1).is(".")) at += 2;
-    const std::string table = token_at(statement, at).name();
+    std::string table = token_at(statement, at).name();
     if (!is_shared(config, table))
       fail(Fault::Misuse, "an INSERT on all shards needs a table under `shared_tables`; a row of " + table +
                               " goes by its key");
@@ -40,14 +40,14 @@ bool check_row_change(Tokens statement, const Config& config) {
       if (token.is_name() && key_column_of(config, token.name()) != nullptr)
         fail(Fault::Misuse, "a shared table cannot be filled from the sharded table " + token.name());
     }
-    return true;
+    return table;
   }
   const std::vector<TableUse> tables = check_colocation(statement, config);
   if (tables.empty()) fail(Fault::Sql, "the statement names no table");
   if (tables[0].key_column.empty()) {
     if (std::ranges::any_of(tables, [](const TableUse& use) { return !use.key_column.empty(); }))
       fail(Fault::Misuse, "a shared table cannot be changed by the rows of a sharded one");
-    return true;
+    return tables[0].table;
   }
   if (find_word(statement, {"limit"}) != statement.size())
     fail(Fault::Misuse, "a LIMIT would count on each shard anew");
@@ -55,15 +55,19 @@ bool check_row_change(Tokens statement, const Config& config) {
   const size_t end = find_word(statement, {"from", "where", "returning"}, start);
   for (const Tokens assignment : split_at(statement.subspan(start, end - start), ",")) {
     for (const Token& token : assignment.first(find_word(assignment, {"="}))) {
-      if (same_name(token.name(), tables[0].key_column))
+      if (same_name(token.name(), tables[0].key_column) || token.is_any({"rowid", "_rowid_"}))
         fail(Fault::Misuse, "changing the key column would leave rows on the wrong shard");
     }
   }
-  return false;
+  return "";
 }
 
 Change classify(Tokens statement, const Cluster& cluster) {
   const Sql sql(std::string(source_of(statement)));
+  if (std::ranges::any_of(statement, [](const Token& token) {
+        return token.is_name() && lower_case(token.name()).starts_with("skerry_");
+      }))
+    fail(Fault::Misuse, "names that start with skerry_ are the router's own");
   if (statement[0].is_any({"insert", "replace", "update", "delete"}))
     return {sql, Change::Kind::Rows, true, check_row_change(statement, cluster.config)};
   if (statement[0].is_any({"vacuum", "analyze", "optimize", "reindex", "truncate"}))
@@ -112,6 +116,24 @@ void apply_alone(Maintenance& maintenance, Shard& shard, const Change& change) {
                    cause.shards());
 }
 
+void compare_shared_tables(const Maintenance& maintenance, std::span<const Change> changes,
+                           std::span<const Session> sessions) {
+  if (std::ranges::all_of(changes, [](const Change& change) { return change.shared_table.empty(); })) return;
+  for (const Table& table : Schema::read(*sessions[0], maintenance.cluster.config).tables) {
+    if (std::ranges::none_of(
+            changes, [&](const Change& change) { return same_name(change.shared_table, table.name); }))
+      continue;
+    const Rows rows(table, {}, maintenance.cluster.dialect);
+    const Digest first = rows.digest(*sessions[0]);
+    for (size_t place = 1; place < sessions.size(); ++place) {
+      if (rows.digest(*sessions[place]) == first) continue;
+      fail_at(maintenance.name(place), Fault::Inconsistent,
+              "the shared table " + table.name + " would differ from that of shard " + maintenance.name(0) +
+                  ". Give the values that each would make up, such as ids and times");
+    }
+  }
+}
+
 /// No shard commits before all have run every statement.
 int64_t apply_together(Maintenance& maintenance, std::span<const Change> changes) {
   Steps steps;
@@ -125,10 +147,11 @@ int64_t apply_together(Maintenance& maintenance, std::span<const Change> changes
     sessions[place] = maintenance.shard(place).borrow(Role::Migrator);
     const std::vector<Result> results = sessions[place]->run(steps, Begin::Write);
     for (size_t i = 0; i < changes.size(); ++i) {
-      if (changes[i].kind == Change::Kind::Rows && (place == 0 || !changes[i].is_shared))
+      if (changes[i].kind == Change::Kind::Rows && (place == 0 || changes[i].shared_table.empty()))
         rows += results[i].changes;
     }
   });
+  compare_shared_tables(maintenance, changes, sessions);
   for (size_t place = 0; place < sessions.size(); ++place) {
     try {
       maintenance.commit(*sessions[place], {});

@@ -59,6 +59,10 @@ class Verification {
   }
 
   void check_schemas() {
+    for (const auto& [table, key] : cluster_.config.tables) {
+      if (maintenance_.schema(0).find(table) == nullptr)
+        maintenance_.report.actions.push_back("Table " + table + " is listed, but does not exist yet");
+    }
     for (size_t place = 1; place < maintenance_.size(); ++place) {
       const std::string difference = maintenance_.schema(0).difference_from(maintenance_.schema(place));
       if (!difference.empty()) {

@@ -33,6 +33,31 @@ Alias alias_from(const std::string& text) {
   return {text.substr(0, sign), text.substr(sign + 1)};
 }
 
+/// Removes the words after the SQL that are no options. The parser would split `[1, 2]`, and take `status`
+/// for a command.
+std::vector<std::string> take_values(std::vector<std::string>& words, const CLI::App& command) {
+  std::vector<std::string> kept(words.begin(), words.begin() + 2);
+  std::vector<std::string> values;
+  bool has_sql = false;
+  bool has_options = true;
+  for (size_t i = 2; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    if (has_sql && has_options && word == "--") {
+      has_options = false;
+    } else if (has_options && word.size() > 2 && word.starts_with("--") &&
+               std::isalpha(static_cast<unsigned char>(word[2])) != 0) {
+      kept.push_back(word);
+      const CLI::Option* option = command.get_option_no_throw(word);
+      if (option != nullptr && option->get_expected_min() != 0 && i + 1 < words.size())
+        kept.push_back(words[++i]);
+    } else {
+      (std::exchange(has_sql, true) ? values : kept).push_back(word);
+    }
+  }
+  words = std::move(kept);
+  return values;
+}
+
 class Commands {
  public:
   explicit Commands(const Arguments& arguments)
@@ -79,6 +104,8 @@ class Commands {
   }
 
   int exec() {
+    if (arguments_.key.empty() && arguments_.alias.empty())
+      fail(Fault::Misuse, "exec needs --key or --alias");
     const Key key = arguments_.alias.empty() ? Key(arguments_.key) : key_of(alias_from(arguments_.alias));
     const Sql script = read_sql();
     const std::vector<Token> tokens = tokenize(script.text, dialect());
@@ -166,19 +193,17 @@ int run(int argc, char** argv) {
   };
 
   CLI::App& exec = add("exec", &Commands::exec, "Run SQL on a key's shard, as one transaction");
-  CLI::Option_group& routing = *exec.add_option_group("Routing");
-  routing.add_option("--key", arguments.key, "The key whose rows the SQL touches");
-  routing.add_option("--alias", arguments.alias, "An alias of that key")->type_name("NAME=VALUE");
-  routing.require_option(1);
+  CLI::Option* key = exec.add_option("--key", arguments.key, "The key whose rows the SQL touches");
+  exec.add_option("--alias", arguments.alias, "Or an alias of that key")
+      ->type_name("NAME=VALUE")
+      ->excludes(key);
   exec.add_flag("--ask-all", arguments.reading.asks_every_shard,
                 "Look on every shard if the key has no rows on its own");
   CLI::App& all = add("all", &Commands::all, "Run a query, a schema change or an update on all shards");
   all.add_flag("--each", arguments.style.names_shards, "Give each shard's own answer, after its name");
   for (CLI::App* command : {&exec, &all}) {
     command->add_option("SQL", arguments.sql, "In the shards' dialect, or - for standard input")->required();
-    // As an option's values, those in square brackets would be split at their commas.
-    command->allow_extras()->footer(
-        "A value for each ? follows the SQL. Put -- before one that starts with a dash.");
+    command->footer("A value for each ? follows the SQL. Put -- before one that starts with two dashes.");
     command->add_flag("--header", arguments.style.has_header, "Print the names of the columns");
     command->add_flag("--timing", arguments.prints_timing, "Print the time of each phase to standard error");
   }
@@ -212,20 +237,17 @@ int run(int argc, char** argv) {
         &add("status", &Commands::status, "Show the topology and each shard's state")})
     command->add_flag("--json", arguments.style.is_json, "Print JSON");
   const bool takes_values = argc > 2 && (argv[2] == exec.get_name() || argv[2] == all.get_name());
-  char** const end = takes_values ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
+  std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  if (takes_values) arguments.values = take_values(words, argv[2] == exec.get_name() ? exec : all);
+  std::ranges::reverse(words);
   try {
-    app.parse(static_cast<int>(end - argv), argv);
+    app.parse(words);
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
     fail(Fault::Misuse, error.what() + std::string("; see skerry shard --help"));
   }
   if (chosen == nullptr) fail(Fault::Misuse, "a command is needed\n\n" + app.help());
-  arguments.values = app.remaining(true);
-  for (const std::string& word : arguments.values) {
-    if (word.starts_with("--")) fail(Fault::Misuse, "unknown option " + word + "; see skerry shard --help");
-  }
-  if (end != argv + argc) arguments.values.insert(arguments.values.end(), end + 1, argv + argc);
   return Commands(arguments).run(chosen);
 }
 

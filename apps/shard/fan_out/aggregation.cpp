@@ -110,8 +110,11 @@ class Aggregation {
     for (size_t i = 0; i < parts_.size(); ++i) {
       if (parts_[i].is_grouped_on_shards) numbers.emplace_back(std::to_string(i + 1));
     }
-    return "SELECT " + part_list(&Part::expression) + " " + text(select_.source) +
-           (numbers.empty() ? Sql() : " GROUP BY " + join(numbers));
+    const Sql query = "SELECT " + part_list(&Part::expression) + " " + text(select_.source);
+    if (!numbers.empty()) return query + " GROUP BY " + join(numbers);
+    // SQLite takes a bare column from any row, which must not be the NULL of a shard without rows.
+    const bool has_bare_column = std::ranges::count(origins_, 'c', &std::pair<Tokens, char>::second) != 0;
+    return query + (dialect_ == Dialect::Sqlite && has_bare_column ? " HAVING count(*) > 0" : "");
   }
 
   Merge write_merge() {
@@ -139,7 +142,7 @@ class Aggregation {
     if (!order.empty()) merge.tail += " ORDER BY " + join(order);
     if (select_.limit || select_.offset != 0)
       merge.tail += fmt::format(" LIMIT {} OFFSET {}", select_.limit.value_or(INT64_MAX / 2), select_.offset);
-    merge.is_plain = is_plain_ || dialect_ == Dialect::Sqlite;
+    merge.is_plain = is_plain_;
     return merge;
   }
 

@@ -14,6 +14,21 @@ const Words kJoinWords = {",", "join", "straight_join", "inner", "cross", "left"
 const Words kAfterTables = {"where",  "group", "having", "order",    "limit",
                             "offset", "fetch", "set",    "returning"};
 
+const Words kPureTableFunctions = {"generate_series",
+                                   "unnest",
+                                   "string_to_table",
+                                   "regexp_split_to_table",
+                                   "json_table",
+                                   "json_each",
+                                   "json_tree",
+                                   "json_each_text",
+                                   "json_array_elements",
+                                   "json_array_elements_text",
+                                   "jsonb_each",
+                                   "jsonb_each_text",
+                                   "jsonb_array_elements",
+                                   "jsonb_array_elements_text"};
+
 bool is_sharded(const TableUse& use) { return !use.key_column.empty(); }
 
 /// One SELECT, UPDATE or DELETE. Its tables follow those of the statements around it.
@@ -111,6 +126,8 @@ class Scope {
     if (token_at(item, at).is("as")) ++at;
     if (token_at(item, at).is_name() && !item[at].is_any({"indexed", "not", "use", "force", "ignore"}))
       use.label = item[at].name();
+    if (is_function && !item[0].is_any(kPureTableFunctions))
+      refuse_fan_out(use.table + "(), which may read a sharded table");
     if (is_function || is_shared(config_, use.table)) return use;
     const std::string* key = key_column_of(config_, use.table);
     if (key == nullptr) refuse_fan_out(use.table + ", which is under neither `tables` nor `shared_tables`");
@@ -133,7 +150,7 @@ class Scope {
     }
   }
 
-  /// The condition of an outer join binds only the table that it joins.
+  /// The condition of an outer join binds only the table that it joins, and so no two others through that.
   void read_equalities(Tokens condition, std::optional<size_t> outer_table) {
     if (find_word(condition, {"or", "xor", "|"}) != condition.size()) return;
     bool is_upper_bound = false;
@@ -148,8 +165,10 @@ class Scope {
       const TableUse* right = table_keyed_by(sides[1], tables_);
       if (is_outer_guess(sides[0], left) || is_outer_guess(sides[1], right)) continue;
       if (left == nullptr || right == nullptr) continue;
-      if (!outer_table || left == &tables_[*outer_table] || right == &tables_[*outer_table])
-        unite(left - tables_.data(), right - tables_.data());
+      const bool binds =
+          !outer_table || ((left == &tables_[*outer_table] || right == &tables_[*outer_table]) &&
+                           std::ranges::count(groups_, groups_[*outer_table]) == 1);
+      if (binds) unite(left - tables_.data(), right - tables_.data());
     }
   }
 
@@ -162,6 +181,12 @@ class Scope {
     const size_t start = token_at(statement_, 1).is("distinct") ? 2 : 1;
     const size_t from = find_word(statement_, {"from"});
     if (from < start || find_word(statement_, {"limit", "offset", "fetch"}) != statement_.size()) return;
+    const size_t group = find_word(statement_, {"group"});
+    const size_t end = find_word(statement_, {"having", "order"}, group);
+    if (group + 2 <= end &&
+        std::ranges::none_of(split_at(statement_.subspan(group + 2, end - group - 2), ","),
+                             [&](Tokens term) { return table_keyed_by(term, tables_) != nullptr; }))
+      return;
     const TableUse* selected = table_keyed_by(statement_.subspan(start, from - start), tables_);
     if (selected != nullptr && selected >= tables_.data() + first_own_ && !selected->is_optional)
       unite(selected - tables_.data(), anchor);
@@ -226,6 +251,10 @@ const TableUse* table_keyed_by(Tokens expression, const std::vector<TableUse>& t
 }
 
 std::vector<TableUse> check_colocation(Tokens statement, const Config& config) {
+  for (size_t at = 0; at < statement.size(); ++at) {
+    if (statement[at].is_any({"bm25_score", "rrf"}) && token_at(statement, at + 1).is("("))
+      refuse_fan_out(std::string(statement[at].text) + "(), which depends on a shard's other rows");
+  }
   return Scope(statement, config, {}).check(false);
 }
 

@@ -62,9 +62,10 @@ Result gather_page(Cluster& cluster, const Select& select, std::span<const Value
   std::iota(places.begin(), places.end(), 0);
   if (width != 0 && rows.size() > 1) {
     // Only the sort keys are merged, each with the number of its row.
-    // GROUP BY may name the items, but MySQL refuses a subquery that has two columns of one name.
-    const Sql shape = select.groups.empty() ? sort_columns + " " + text(select.body) + " LIMIT 0"
-                                            : sort_names + " FROM (" + query + " LIMIT 0) AS parts";
+    // GROUP BY and HAVING may name the items, but MySQL refuses a subquery that has two columns of one name.
+    const Sql shape = select.groups.empty() && select.having.empty()
+                          ? sort_columns + " " + text(select.body) + " LIMIT 0"
+                          : sort_names + " FROM (" + query + " LIMIT 0) AS parts";
     Merge merge{"SELECT " + part_name(0), " ORDER BY " + join(order) + Sql(", " + part_name(0)),
                 Sql("SELECT 2000000000 AS " + part_name(0)) + shape, width + 1};
     std::vector<Column> kinds(1);
@@ -117,9 +118,11 @@ Result query_as_one(Cluster& cluster, const Sql& sql) {
     const TableUse* table = table_keyed_by(grouped_expression(select, term, names), tables);
     return table != nullptr && !table->is_optional;
   });
-  const bool is_aggregated = !select.groups.empty() || !select.having.empty() ||
+  const bool is_aggregated = !select.groups.empty() || has_aggregate(select.having, names) ||
                              has_aggregate(select.item_list, names) ||
                              has_aggregate(select.order_clause, names);
+  if (select.is_distinct && !is_aggregated && !select.having.empty())
+    refuse_fan_out("DISTINCT with HAVING but no groups");
   if (select.is_distinct || (is_aggregated && !groups_by_key))
     return aggregate_in_two_steps(cluster, select, sql.parameters, names);
   return gather_page(cluster, select, sql.parameters);

@@ -113,6 +113,12 @@ Select::Select(Tokens statement, std::span<const Value> parameters) {
 }
 
 const SelectItem* Select::item_named_by(Tokens term) const {
+  while (term.size() > 2 && term[0].is("(") && term[0].extent == term.size()) term = inside(term, 0);
+  if (const size_t collate = find_word(term, {"collate"}); collate != term.size() && collate != 0) {
+    const SelectItem* item = item_named_by(term.first(collate));
+    if (item != nullptr && (!term[0].is_name() || item->expression.back().name() != item->name))
+      refuse_fan_out("COLLATE on a column's number or alias");
+  }
   if (term.size() != 1) return nullptr;
   if (const std::optional<int64_t> place = parse_integer(term[0].text)) {
     const size_t count = std::min<size_t>(*place, items.size());

@@ -24,12 +24,16 @@ int64_t greatest_on_any_shard(const View& view, const Sql& query) {
   return std::ranges::max(values);
 }
 
-/// One shard that stays is enough, since a new counter asks them all.
-void store_ceiling(const View& view, const std::string& counter, int64_t ceiling) {
+/// One shard that stays is enough, since a new counter asks them all. The fence stops a directory that has
+/// been replaced.
+void store_ceiling(Cluster& cluster, const View& view, const std::string& counter, int64_t ceiling) {
   const Failures failures = try_in_parallel(view.shards.size(), [&](size_t place) {
-    Shard& shard = *view.shards[place];
-    shard.borrow(Role::Mover)
-        ->run(Steps{raise_ceiling(shard.dialect(), counter, ceiling)}, Begin::Write, End::Commit);
+    cluster.align(view, place);
+    const Steps steps{
+        Step({"UPDATE skerry_state SET fence = CASE WHEN fence = ? THEN fence END", view.fences[place]})
+            .refusing_with(Fault::Stale),
+        raise_ceiling(cluster.dialect, counter, ceiling)};
+    view.shards[place]->borrow(Role::Mover)->run(steps, Begin::Write, End::Commit);
   });
   for (size_t place = 0; place < failures.size(); ++place) {
     if (!failures[place] && !view.topology.members[place].is_draining) return;
@@ -51,7 +55,7 @@ std::optional<int64_t> take_block(Cluster& cluster, View& view, const std::strin
   }
   if (next > INT64_MAX - size - kCeilingStep)
     fail(Fault::TooBig, "the ids of table " + counter + " have run out");
-  if (next + size > ceiling) store_ceiling(view, counter, ceiling = next + size + kCeilingStep);
+  if (next + size > ceiling) store_ceiling(cluster, view, counter, ceiling = next + size + kCeilingStep);
   const Reply reply = cluster.directory.apply_in(
       view.topology,
       {.expected = {{field, before}}, .writes = {{field, fmt::format("{} {}", next + size, ceiling)}}});
@@ -82,13 +86,16 @@ int64_t next_id_of(Cluster& cluster, const std::string& table) {
   const std::string counter = lower_case(table);
   const std::lock_guard lock(cluster.ids_mutex);
   IdBlock& block = cluster.ids[counter];
+  // A new shard may have brought rows with these ids.
+  if (block.generation != cluster.view()->topology.generation) block = {};
   for (Patience patience(cluster.config.timeout); block.next == block.end;) {
     if (!patience.wait()) fail(Fault::Busy, "the counter of ids stayed busy");
     // A router that takes few ids wastes few.
     const int64_t size = std::clamp<int64_t>(2 * block.size, 1, kLargestBlock);
     try {
-      if (const std::optional<int64_t> first = take_block(cluster, *cluster.view(), counter, size))
-        block = {*first, *first + size, size};
+      const std::shared_ptr<View> view = cluster.view();
+      if (const std::optional<int64_t> first = take_block(cluster, *view, counter, size))
+        block = {*first, *first + size, size, view->topology.generation};
     } catch (const ShardError& error) {
       if (error.fault() != Fault::Stale) throw;
       cluster.reload(false);

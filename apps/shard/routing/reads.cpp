@@ -5,8 +5,6 @@
 namespace skerry::shard {
 namespace {
 
-constexpr size_t kOnlyKey[] = {0};
-
 /// It runs after the read. Epochs only rise, so a route that is right then was right during the read.
 Step check_of(const Key& key) {
   return Sql(

@@ -20,6 +20,9 @@
 
 namespace skerry::shard {
 
+/// The positions of all keys, when there is one.
+inline constexpr size_t kOnlyKey[] = {0};
+
 /// The routes of some keys during one call.
 class Routes {
  public:

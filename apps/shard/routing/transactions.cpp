@@ -9,18 +9,23 @@
 namespace skerry::shard {
 namespace {
 
-constexpr size_t kOnlyKey[] = {0};
-
 class OpenTransaction final : public KeyTransaction {
  public:
-  OpenTransaction(Cluster& cluster, const Key& key, const View& view, const Shard& shard,
+  OpenTransaction(Cluster& cluster, const Guard& guard, const View& view, const Shard& shard,
                   Connection& connection)
-      : cluster_(cluster), key_(key), view_(view), shard_(shard), connection_(connection) {}
+      : cluster_(cluster),
+        guard_(guard),
+        key_(guard.key),
+        view_(view),
+        shard_(shard),
+        connection_(connection) {}
   OpenTransaction(const OpenTransaction&) = delete;
   OpenTransaction& operator=(const OpenTransaction&) = delete;
   ~OpenTransaction() {
     try {
-      if (!undo_.empty()) cluster_.directory.apply_in(view_.topology, {.writes = undo_});
+      // An entry too many keeps an alias unique, and one too few would not.
+      if (!released_.empty()) cluster_.directory.apply_in(view_.topology, {.claims = released_});
+      for (const std::string& alias : claimed_) withdraw_claim(alias);
     } catch (const std::exception&) {
       // `verify` reports the entry, and a rebuild mends it.
     }
@@ -39,7 +44,7 @@ class OpenTransaction final : public KeyTransaction {
     run_step(put_alias(cluster_.dialect, text, key_));
     const Reply reply =
         ask_directory({.expected = {{field, ""}}, .writes = {{field, key_.text()}}, .reads = {field}});
-    if (reply.is_applied) undo_.insert(undo_.begin(), {field, ""});
+    if (reply.is_applied) claimed_.push_back(text);
     if (reply.values[0] == key_.text()) return;
     connection_.roll_back();
     fail(Fault::Collision, "another key has the alias " + text);
@@ -60,20 +65,29 @@ class OpenTransaction final : public KeyTransaction {
       const Sql kept("SELECT 1 FROM skerry_aliases WHERE alias = ?", field.substr(sizeof fields::kAlias - 1));
       if (run_step(kept).empty() &&
           ask_directory({.expected = {{field, key_.text()}}, .writes = {{field, ""}}}).is_applied)
-        undo_.insert(undo_.begin(), {field, key_.text()});
+        released_.push_back({field, key_.text()});
     }
-    try {
-      connection_.run({}, Begin::None, End::Commit);
-    } catch (const ShardError& error) {
-      // An entry too many keeps an alias unique, and one too few would not.
-      if (error.fault() == Fault::Uncertain)
-        std::erase_if(undo_, [](const Field& field) { return field.value.empty(); });
-      throw;
-    }
-    undo_.clear();
+    connection_.run({}, Begin::None, End::Commit);
+    claimed_.clear();
+    released_.clear();
   }
 
  private:
+  /// The rollback has freed the row, and another transaction of this key may have added the alias since. So
+  /// the row is locked again, by one that stands in for it if it is absent.
+  void withdraw_claim(const std::string& alias) {
+    connection_.roll_back();
+    Steps steps;
+    append_guard(steps, cluster_.dialect, guard_);
+    steps.emplace_back(put_alias(cluster_.dialect, alias, key_ == Key(0) ? 1 : 0));
+    steps.emplace_back(
+        Sql("SELECT 1 FROM skerry_aliases WHERE alias = ? AND shard_key = ?", alias, key_.text()));
+    const std::string field = fields::kAlias + alias;
+    if (connection_.run(steps, Begin::Write).back().empty())
+      ask_directory({.expected = {{field, key_.text()}}, .writes = {{field, ""}}});
+    connection_.roll_back();
+  }
+
   void require_open() const {
     if (!connection_.is_in_transaction())
       fail(Fault::Misuse, "an earlier failure has rolled the transaction back");
@@ -94,12 +108,14 @@ class OpenTransaction final : public KeyTransaction {
   }
 
   Cluster& cluster_;
+  Guard guard_;
   const Key& key_;
   const View& view_;
   const Shard& shard_;
   Connection& connection_;
   std::vector<std::string> removed_;
-  std::vector<Field> undo_;
+  std::vector<std::string> claimed_;
+  std::vector<Field> released_;
 };
 
 /// Claims the key for the shard and commits. False if the topology has changed.
@@ -143,7 +159,8 @@ void transact_on_key(Cluster& cluster, const Key& key, const std::function<void(
       routes.recover_from(error, kOnlyKey);
       continue;
     }
-    OpenTransaction transaction(cluster, key, view, *view.shards[route.shard], *session);
+    OpenTransaction transaction(cluster, {key, route.epoch, view.fences[route.shard]}, view,
+                                *view.shards[route.shard], *session);
     work(transaction);
     return transaction.commit();
   }

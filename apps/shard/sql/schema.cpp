@@ -27,7 +27,9 @@ constexpr CatalogQueries kCatalogQueries[] = {
      "1, 2",
      R"(SELECT t.name, k.id, k."table", k."from", k."to" FROM sqlite_schema AS t, pragma_foreign_key_list(t.name) AS k
         WHERE t.type = 'table' ORDER BY 1, 2, k.seq)"},
-    {R"(SELECT t.relname, c.attname, c.atttypid IN (20, 21, 23), c.attgenerated <> '',
+    {R"(SELECT t.relname, c.attname,
+          CASE WHEN c.atttypid IN (20, 21, 23) THEN 1 WHEN c.atttypid = 2950 THEN 3
+            WHEN (SELECT typcategory FROM pg_type WHERE oid = c.atttypid) <> 'S' THEN 4 ELSE 0 END, c.attgenerated <> '',
           coalesce((SELECT array_position(conkey, c.attnum) FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p'), 0), 1
         FROM pg_class AS t JOIN pg_attribute AS c ON c.attrelid = t.oid AND c.attnum > 0 AND NOT c.attisdropped
         WHERE t.relkind IN ('r', 'p') AND NOT t.relispartition AND t.relpersistence <> 't' AND pg_table_is_visible(t.oid)
@@ -42,7 +44,8 @@ constexpr CatalogQueries kCatalogQueries[] = {
           JOIN pg_attribute AS pc ON pc.attrelid = p.oid AND pc.attnum = pair.parent
         WHERE k.contype = 'f' AND k.conparentid = 0 AND pg_table_is_visible(p.oid) ORDER BY 1, 2)"},
     {R"(SELECT c.table_name, c.column_name,
-          CASE WHEN c.data_type IN ('tinyint', 'smallint', 'mediumint', 'int', 'bigint') THEN 1 WHEN c.data_type = 'float' THEN 2 ELSE 0 END,
+          CASE WHEN c.data_type IN ('tinyint', 'smallint', 'mediumint', 'int', 'bigint') THEN 1 WHEN c.data_type = 'float' THEN 2
+            WHEN c.data_type = 'uuid' THEN 3 ELSE 0 END,
           coalesce(c.generation_expression, '') <> '', c.column_key = 'PRI',
           c.table_name NOT IN (SELECT table_name FROM information_schema.tables WHERE table_schema = database()
             AND engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'NO'))
@@ -56,6 +59,17 @@ constexpr CatalogQueries kCatalogQueries[] = {
 Table& table_named(std::vector<Table>& tables, const std::string& name) {
   const auto found = std::ranges::find(tables, name, &Table::name);
   return found != tables.end() ? *found : tables.emplace_back(Table{name});
+}
+
+/// In any of the spellings that the servers take.
+bool is_uuid(std::string_view text) {
+  if (text.starts_with('{') && text.ends_with('}')) text = text.substr(1, text.size() - 2);
+  size_t digits = 0;
+  for (; !text.empty(); text.remove_prefix(1), ++digits) {
+    if (digits != 0 && digits % 4 == 0 && text.size() > 1 && text[0] == '-') text.remove_prefix(1);
+    if (std::string_view("0123456789abcdefABCDEF").find(text[0]) == std::string_view::npos) return false;
+  }
+  return digits == 32;
 }
 
 /// Tables in a circle of foreign keys stay in the order of their names.
@@ -121,6 +135,17 @@ Schema Schema::read(Connection& connection, const Config& config) {
     pairs.emplace_back(text(3), is_implied ? parent->primary_key()[pairs.size()]->name : text(4));
   }
   schema.tables = parents_first(std::move(schema.tables));
+  if (dialect_of(config.shards[0].endpoint.engine) != Dialect::Postgresql) return schema;
+  const Result hidden =
+      connection.run(Sql("SELECT relname, oid::regclass::text FROM pg_class WHERE relkind IN ('r', 'p') "
+                         "AND relpersistence <> 't' AND NOT pg_table_is_visible(oid)"));
+  for (size_t row = 0; row < hidden.size(); ++row) {
+    const std::string name = hidden.at(row, 0).to_string();
+    const std::string full_name = hidden.at(row, 1).to_string();
+    if (key_column_of(config, full_name) != nullptr ||
+        (key_column_of(config, name) != nullptr && schema.find(name) == nullptr))
+      schema.hidden_tables.push_back(full_name);
+  }
   return schema;
 }
 
@@ -131,6 +156,10 @@ const Table* Schema::find(std::string_view table) const {
 }
 
 std::vector<Table> Schema::sharded_tables(const Config& config, const std::string& shard) const {
+  if (!hidden_tables.empty())
+    fail_at(
+        shard, Fault::Config,
+        "table " + hidden_tables[0] + " must be on the user's search_path, and listed without its schema");
   std::vector<Table> sharded;
   for (const Table& table : tables) {
     const auto refuse = [&](const std::string& problem) {
@@ -166,10 +195,12 @@ std::string Schema::difference_from(const Schema& other) const {
 
 Sql key_filter(const Table& table, std::span<const Key> keys, Dialect dialect) {
   // SQLite's columns hold any type. The servers would fail on a word for an integer, or take it for 0.
-  const bool is_integer = table.find(table.key_column)->kind == TableColumn::Kind::Integer;
+  const TableColumn::Kind kind = table.find(table.key_column)->kind;
+  const bool is_integer = kind == TableColumn::Kind::Integer;
   const bool takes_both = dialect == Dialect::Sqlite;
   std::vector<Sql> values;
   for (const Key& key : keys) {
+    if (kind == TableColumn::Kind::Uuid && !is_uuid(key.text())) continue;
     const std::optional<int64_t> number = parse_integer(key.text());
     const bool is_plain_number = number && std::to_string(*number) == key.text();
     if (is_integer ? number.has_value() : takes_both && is_plain_number)
@@ -180,7 +211,8 @@ Sql key_filter(const Table& table, std::span<const Key> keys, Dialect dialect) {
       values.emplace_back("?", key.text());
   }
   if (values.empty()) return "1 = 0";
-  return quoted_name(table.key_column, dialect) + " IN (" + join(values) + ")";
+  return quoted_name(table.key_column, dialect) +
+         (kind == TableColumn::Kind::Typed ? "::text IN (" : " IN (") + join(values) + ")";
 }
 
 Steps probe_rows(std::span<const Table> tables, std::span<const Key> keys, Dialect dialect) {

@@ -10,7 +10,8 @@
 namespace skerry::shard {
 
 struct TableColumn {
-  enum class Kind : uint8_t { Other, Integer, Float };
+  /// Typed is any other type that a word could fail to convert to.
+  enum class Kind : uint8_t { Other, Integer, Float, Uuid, Typed };
 
   std::string name;
   Kind kind = Kind::Other;
@@ -49,6 +50,8 @@ struct Schema {
   std::string difference_from(const Schema& other) const;
 
   std::vector<Table> tables;
+  /// Those that the configuration lists, though they lie outside PostgreSQL's search path.
+  std::vector<std::string> hidden_tables;
 };
 
 /// The condition for the rows of these keys. It may also pass other spellings of them, as the column
