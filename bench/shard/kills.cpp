@@ -50,9 +50,6 @@ void open_account(const Bed& bed, int64_t account) { bed.router().write(account,
 }  // namespace
 
 Outcome check_kills(Servers& servers, const std::string& backend) {
-  constexpr std::pair<std::string_view, bool> kStepsAndWhetherMoved[] = {
-      {"claim", false},   {"copy", false},   {"verify", false}, {"copy committed", false},
-      {"cut over", true}, {"publish", true}, {"retire", true}};
   Bed bed(servers, {backend});
   bed.config.read_lease = {};
   // Each recovery waits for the dead holder's lease.
@@ -60,13 +57,14 @@ Outcome check_kills(Servers& servers, const std::string& backend) {
   bed.set_up();
   int64_t account = 0;
   double longest_ns = 0;
-  for (const auto& [step, is_moved] : kStepsAndWhetherMoved) {
+  for (const std::string_view step :
+       {"claim", "copy", "verify", "copy committed", "cut over", "publish", "retire"}) {
     open_account(bed, ++account);
     const size_t source = bed.holder_of(account);
     kill_after(bed, step, [&](Admin& admin) { admin.move(account, bed.name(1 - source)); });
     longest_ns = std::max(longest_ns, use_after_kill(bed, account, account));
-    expect_equal(bed.holder_of(account), is_moved ? 1 - source : source,
-                 fmt::format("the key's shard after a kill at {}", step));
+    // Recovery completes the move, or undoes and repeats it.
+    expect_equal(bed.holder_of(account), 1 - source, fmt::format("the key's shard after a kill at {}", step));
   }
   for (const std::string_view step : {"swap", "fence"}) {
     open_account(bed, ++account);

@@ -60,27 +60,45 @@ void run_races(Probe& probe, const Bed& bed) {
   }
 }
 
-/// A mover stalls once it has claimed the key, until another has taken over and undone that.
-void move_past_the_lease(const Bed& bed, Router& successor, size_t target, bool checks_lease) {
+/// Every commit of maintenance raises its shard's version.
+int64_t sum_of_versions(const Bed& bed) {
+  int64_t sum = 0;
+  for (size_t place = 0; place < bed.size(); ++place)
+    sum += bed.ask(place, "SELECT version FROM skerry_state").at(0).to_integer();
+  return sum;
+}
+
+/// A mover stalls at `step` until its lease has run out and another has finished the move. Gives the number
+/// of its commits after that.
+int64_t commits_after_takeover(const Bed& bed, Router& successor, std::string_view step, bool checks_lease) {
+  const size_t target = 1 - bed.holder_of(kLeaseAccount);
   shard::Config config = bed.config;
   config.lease = std::chrono::milliseconds(20);
-  const auto stall = [&](std::string_view step) {
-    if (step == "claim") expect(!Admin(successor).recover().actions.empty(), "the successor undid nothing");
+  int64_t taken_over_at = 0;
+  const auto stall = [&](std::string_view done) {
+    if (done != step) return;
+    expect(!Admin(successor).recover().actions.empty(), "the successor found nothing to do");
+    taken_over_at = sum_of_versions(bed);
   };
   const shard::Controls controls{.checks_lease = checks_lease, .renews_lease = false, .after_step = stall};
-  Admin(Router(std::make_shared<shard::Cluster>(config, shard::Observer(), controls)))
-      .move(kLeaseAccount, bed.name(target));
+  Admin admin(Router(std::make_shared<shard::Cluster>(config, shard::Observer(), controls)));
+  const auto move = [&] { admin.move(kLeaseAccount, bed.name(target)); };
+  if (checks_lease)
+    expect_fault(shard::Fault::LeaseLost, "a move without the lease", move);
+  else
+    move();
+  expect_equal(bed.holder_of(kLeaseAccount), target, "the key's shard");
+  return sum_of_versions(bed) - taken_over_at;
 }
 
 void run_takeover(Probe& probe, const Bed& bed, Router& router) {
   probe.scenario("lease taken over", [&] {
     router.write(kLeaseAccount, new_account(kLeaseAccount));
-    const size_t source = bed.holder_of(kLeaseAccount);
-    expect_fault(shard::Fault::LeaseLost, "a move without the lease",
-                 [&] { move_past_the_lease(bed, router, 1 - source, true); });
-    expect_equal(bed.holder_of(kLeaseAccount), source, "the key's shard");
-    move_past_the_lease(bed, router, 1 - source, false);
-    expect(bed.holder_of(kLeaseAccount) != source, "the control shows no violation");
+    // After these steps the mover holds no lock that would keep a successor waiting.
+    for (const std::string_view step : {"claim", "cut over"})
+      expect_equal(commits_after_takeover(bed, router, step, true), 0,
+                   "the number of commits without the lease");
+    expect(commits_after_takeover(bed, router, "cut over", false) != 0, "the control shows no violation");
   });
 }
 

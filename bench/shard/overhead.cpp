@@ -2,11 +2,14 @@
 
 #ifdef SKERRY_HAS_LIBPQ
 #include <libpq-fe.h>
+#include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cstring>
 
+#include "harness/process_tree.h"
 #include "harness/random.h"
 #include "suites/production_checks.h"
 
@@ -16,8 +19,36 @@ namespace {
 constexpr size_t kShards = 4;
 /// The two sides take turns this often, so that the machine's moods meet both.
 constexpr size_t kOperationsPerTurn = 16;
-/// Each repetition has new connections, since where the system runs a server's process decides much.
+/// Each round has new connections, so that no one server process decides the result.
 constexpr int kRoundsPerRepetition = 3;
+
+/// Keeps this thread on one core, and the server on the others or on the same. Left to the system, a
+/// connection whose process shares the client's core differs from one that does not by more than the router
+/// costs.
+class Seating {
+ public:
+  explicit Seating(bool shares_core) {
+    sched_getaffinity(0, sizeof allowed_, &allowed_);
+    int first = 0;
+    while (CPU_ISSET(first, &allowed_) == 0) ++first;
+    cpu_set_t client{};
+    CPU_SET(first, &client);
+    cpu_set_t others = allowed_;
+    CPU_CLR(first, &others);
+    seat(client, shares_core || CPU_COUNT(&others) == 0 ? client : others);
+  }
+  Seating(const Seating&) = delete;
+  Seating& operator=(const Seating&) = delete;
+  ~Seating() { seat(allowed_, allowed_); }
+
+ private:
+  static void seat(const cpu_set_t& client, const cpu_set_t& server) {
+    for (const pid_t process : tree_of(getpid()))
+      sched_setaffinity(process, sizeof(cpu_set_t), process == getpid() ? &client : &server);
+  }
+
+  cpu_set_t allowed_{};
+};
 
 struct Account {
   std::string name;
@@ -93,7 +124,10 @@ struct Routed {
 class Contest {
  public:
   Contest(const Bed& bed, const RunOptions& options, Access access)
-      : bed_(bed), access_(access), random_(options.seed), balances_(options.is_quick ? 2'000 : 10'000) {
+      : bed_(bed),
+        reads_(access == Access::Read || access == Access::ReadOnOneCore),
+        random_(options.seed),
+        balances_(options.is_quick ? 2'000 : 10'000) {
     Router router = bed.router();
     add_accounts(router, 0, std::ssize(balances_));
     places_.resize(balances_.size());
@@ -148,13 +182,13 @@ class Contest {
     int64_t changes = 0;
     const Clock::time_point start = Clock::now();
     for (size_t i = 0; i < ids.size(); ++i) {
-      if (access_ == Access::Read)
+      if (reads_)
         accounts[i] = side.read(ids[i]);
       else
         changes += side.credit(ids[i]);
     }
     const double time_ns = elapsed_ns(start);
-    if (access_ != Access::Read) {
+    if (!reads_) {
       expect_equal(changes, ids.size(), "the number of rows changed");
       for (const int64_t id : ids) ++balances_[id];
       return time_ns;
@@ -167,7 +201,7 @@ class Contest {
   }
 
   const Bed& bed_;
-  Access access_;
+  bool reads_;
   Random random_;
   std::vector<int64_t> balances_;
   std::vector<size_t> places_;
@@ -191,6 +225,7 @@ Outcome measure_overhead(Servers& servers, const RunOptions& options, shard::Pla
                                   access == Access::UnsyncedWrite ? "off" : "on"));
   }
   Contest contest(bed, options, access);
+  const Seating seating(access == Access::ReadOnOneCore);
   std::vector<double> direct_ns;
   std::vector<double> routed_ns;
   std::vector<double> ratios;

@@ -4,8 +4,8 @@
 
 namespace skerry::bench::sharding {
 
-/// An unsynced write has `synchronous_commit` off, so that the disk does not hide the router's work.
-enum class Access : uint8_t { Read, Write, UnsyncedWrite };
+/// The last two leave out what hides the router's work: waking another core, and waiting for the disk.
+enum class Access : uint8_t { Read, Write, ReadOnOneCore, UnsyncedWrite };
 
 /// Times the router against libpq, on the same PostgreSQL databases. It falls short beyond `most_ratio`.
 Outcome measure_overhead(Servers& servers, const RunOptions& options, shard::Placement placement,

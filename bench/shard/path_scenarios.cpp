@@ -210,8 +210,8 @@ void run_ids(Probe& probe, const Bed& bed, Router& router) {
   probe.path("generated id", 1, {1, 2},
              [&](int) { expect_equal(router.insert_new_key(insert).text(), "1", "the first id"); });
   probe.scenario("colliding id", [&] {
-    // It is the next shard's turn, which counts from 1 too.
-    probe.measure(1, Calls{1, 1}, [&](int) {
+    // It is the next shard's turn, which counts from 1 too. A second call rules out a new topology.
+    probe.measure(1, Calls{2, 1}, [&](int) {
       expect_fault(Fault::Collision, "a second 1", [&] { router.insert_new_key(insert); });
     });
     const Sql tickets = "SELECT id FROM tickets";

@@ -55,6 +55,7 @@ Jobs plan_overhead(const RunOptions& options) {
   Job job = new_job(options);
   for (const Placement placement : {Placement::Hash, Placement::RoundRobin}) {
     for (const Form& form : {Form{"read", Access::Read, 1.05}, Form{"write", Access::Write, 1.25},
+                             Form{"read/one-core", Access::ReadOnOneCore, {}},
                              Form{"write/unsynced", Access::UnsyncedWrite, {}}}) {
       if (options.is_quick && !form.most_ratio) continue;
       const auto check = [=](Servers& servers, const RunOptions& own) {
