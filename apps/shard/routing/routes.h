@@ -20,11 +20,7 @@
 
 namespace skerry::shard {
 
-<<<<<<< HEAD
-/// The positions in a call that has one key.
-=======
 /// The positions of all keys, when there is one.
->>>>>>> main
 inline constexpr size_t kOnlyKey[] = {0};
 
 /// The routes of some keys during one call.

@@ -63,15 +63,9 @@ class OpenTransaction final : public KeyTransaction {
     require_open();
     for (const std::string& field : removed_) {
       const Sql kept("SELECT 1 FROM skerry_aliases WHERE alias = ?", field.substr(sizeof fields::kAlias - 1));
-<<<<<<< HEAD
       if (!run_step(kept).empty()) continue;
       if (ask_directory({.expected = {{field, key_.text()}}, .writes = {{field, ""}}}).is_applied)
-        undo_.insert(undo_.begin(), {field, key_.text()});
-=======
-      if (run_step(kept).empty() &&
-          ask_directory({.expected = {{field, key_.text()}}, .writes = {{field, ""}}}).is_applied)
         released_.push_back({field, key_.text()});
->>>>>>> main
     }
     connection_.run({}, Begin::None, End::Commit);
     claimed_.clear();
