@@ -229,7 +229,7 @@ Outcome measure_overhead(Servers& servers, const RunOptions& options, shard::Pla
   std::vector<double> direct_ns;
   std::vector<double> routed_ns;
   std::vector<double> ratios;
-  const int rounds = options.repetitions * (options.is_quick ? 1 : kRoundsPerRepetition);
+  const int rounds = options.repetitions * (options.is_quick || !most_ratio ? 1 : kRoundsPerRepetition);
   for (int round = 0; round < rounds; ++round) {
     const auto [direct, routed] =
         contest.run_round(options.repetition_budget * (options.is_quick ? 1 : 0.15));

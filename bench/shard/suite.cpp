@@ -127,8 +127,7 @@ Jobs plan_matrix(const RunOptions& options) {
         const bool is_sampled = column == row % std::size(kDirectories) && (is_pooled || row < 2);
         if (options.is_quick && options.variants.empty() && !is_sampled) continue;
         const Layout layout{kBackends[row], kDirectories[column]};
-        add(job,
-            fmt::format("{}/{}/{}", layout.backend, layout.directory, is_pooled ? "pooled" : "per-statement"),
+        add(job, fmt::format("{}/{}/{}", layout.backend, layout.directory, is_pooled ? "pooled" : "unpooled"),
             [=](Servers& servers, const RunOptions& own) {
               return run_cell(servers, own, layout, is_pooled);
             });
