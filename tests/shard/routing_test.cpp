@@ -153,7 +153,10 @@ TEST_F(Routing, PooledConnectionsOutliveARestartAndNoErrorShowsThePassword) {
   admin().execute_all("ALTER TABLE users ADD COLUMN age INTEGER");
   EXPECT_EQ(text(own.read(1, "SELECT * FROM users")), "1|after|NULL");
   // The server has no certificate, or one that nobody has signed.
-  for (ShardConfig& shard : config.shards) shard.endpoint.tls = Tls::Verify;
+  for (ShardConfig& shard : config.shards) {
+    shard.endpoint.tls = Tls::Verify;
+    shard.endpoint.tls_ca = "/etc/ssl/certs/ca-certificates.crt";
+  }
   EXPECT_EQ(fault_of([&] { router().read(1, "SELECT 1"); }), Fault::Unavailable);
   for (ShardConfig& shard : config.shards) {
     shard.endpoint.tls = Tls::Off;
