@@ -53,14 +53,14 @@ TEST_F(FanOut, AnswersAsOneDatabaseWouldOrRefuses) {
       "SELECT count(*) FROM users",
       "select COUNT(*), count(town), sum(town), min(name), max(name), min(born), max(score) from users;",
       "SELECT count(*), sum(town), avg(town), max(name), count(DISTINCT town) FROM users WHERE id < 0",
-      "SELECT sum(amount) / 7, count(*) / 7, sum(price), round(avg(amount), 3), round(avg(price), 3) FROM "
-      "orders",
+      R"(SELECT sum(amount) / 7, count(*) / 7, sum(price), round(avg(amount), 3), round(avg(price), 3) FROM
+         orders)",
       "SELECT 'all', count(DISTINCT amount), sum(DISTINCT amount), count(*) FROM orders",
       "SELECT town, count(*) n, sum(score) FROM users GROUP BY town ORDER BY town",
-      "SELECT town, count(*) AS n FROM users GROUP BY 1 HAVING count(*) > 5 AND town > 0 ORDER BY n DESC, 1 "
-      "DESC LIMIT 2",
-      "SELECT amount % 3 AS rest, max(price) - min(price) FROM orders GROUP BY rest ORDER BY sum(amount) "
-      "DESC",
+      R"(SELECT town, count(*) AS n FROM users GROUP BY 1 HAVING count(*) > 5 AND town > 0 ORDER BY n DESC, 1
+         DESC LIMIT 2)",
+      R"(SELECT amount % 3 AS rest, max(price) - min(price) FROM orders GROUP BY rest ORDER BY sum(amount)
+         DESC)",
       "SELECT town * 2 + count(*) FROM users GROUP BY town ORDER BY 1",
       "SELECT lower(substr(name, 1, 1)), count(*) FROM users GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 4 OFFSET 1",
       "SELECT CASE WHEN count(*) > 11 THEN 'many' ELSE 'few' END FROM users GROUP BY town ORDER BY town",
@@ -75,14 +75,14 @@ TEST_F(FanOut, AnswersAsOneDatabaseWouldOrRefuses) {
       {"SELECT id + ? FROM users WHERE score > ? ORDER BY id * ? LIMIT ? OFFSET ?", 100, 2.5, -1, 4, 2},
       {"SELECT town, sum(score * ?) FROM users WHERE id > ? GROUP BY town HAVING count(*) > ? ORDER BY 2", 2,
        5, 4},
-      "SELECT u.name, sum(o.amount) AS total FROM users u JOIN orders o ON o.user_id = u.id GROUP BY u.id "
-      "ORDER BY total DESC, u.id LIMIT 6",
-      "SELECT t.title, count(o.id) FROM users u JOIN towns t ON t.id = u.town LEFT JOIN orders o ON u.id = "
-      "o.user_id GROUP BY t.id ORDER BY t.title",
+      R"(SELECT u.name, sum(o.amount) AS total FROM users u JOIN orders o ON o.user_id = u.id GROUP BY u.id
+         ORDER BY total DESC, u.id LIMIT 6)",
+      R"(SELECT t.title, count(o.id) FROM users u JOIN towns t ON t.id = u.town LEFT JOIN orders o ON u.id =
+         o.user_id GROUP BY t.id ORDER BY t.title)",
       "SELECT count(*) FROM users, orders WHERE amount BETWEEN 2 AND 6 AND (users.id = user_id)",
       "SELECT count(*) FROM users u WHERE NOT EXISTS (SELECT 1 FROM orders o WHERE o.user_id = u.id)",
-      "SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM orders WHERE amount > 6) AND town IN "
-      "(SELECT id FROM towns)",
+      R"(SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM orders WHERE amount > 6) AND town IN
+         (SELECT id FROM towns))",
       "SELECT id, score FROM users ORDER BY (2), 1 LIMIT 5",
       "SELECT town, count(*) FROM users GROUP BY town HAVING town > '0' AND count(*) > 0 ORDER BY 1",
       "SELECT count(*) FROM towns"};
@@ -123,8 +123,8 @@ TEST_F(FanOut, AnswersAsOneDatabaseWouldOrRefuses) {
            "SELECT count(*) FROM graph_pagerank('g')", "SELECT bm25_score(users, 'a') FROM users",
            "SELECT id, name FROM users ORDER BY 2 COLLATE nocase",
            "SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM orders GROUP BY amount)",
-           "SELECT count(*) FROM orders a, users u LEFT JOIN orders b ON b.user_id = a.user_id AND b.user_id "
-           "= u.id",
+           R"(SELECT count(*) FROM orders a, users u LEFT JOIN orders b ON b.user_id = a.user_id AND b.user_id
+         = u.id)",
            "DELETE FROM users",
            dialect() == Dialect::Postgresql ? "SELECT string_agg(name, ',') FROM users"
                                             : "SELECT group_concat(name) FROM users"})

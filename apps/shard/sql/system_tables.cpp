@@ -14,16 +14,16 @@ namespace {
 constexpr int32_t kLockClass = 0x536B7279;
 
 constexpr std::string_view kTables[] = {
-    "skerry_state(one INTEGER PRIMARY KEY, name {text} NOT NULL, generation BIGINT NOT NULL, fence BIGINT "
-    "NOT NULL, "
-    "lease BIGINT NOT NULL, is_moving INTEGER NOT NULL, version BIGINT NOT NULL, ledger BIGINT NOT NULL, "
-    "topology {text} NOT NULL)",
-    "skerry_keys(shard_key {key} PRIMARY KEY, epoch BIGINT NOT NULL, moved_to {key}, "
-    "is_pinned INTEGER NOT NULL{tombstone_index})",
+    R"(skerry_state(one INTEGER PRIMARY KEY, name {text} NOT NULL, generation BIGINT NOT NULL, fence BIGINT
+         NOT NULL,
+         lease BIGINT NOT NULL, is_moving INTEGER NOT NULL, version BIGINT NOT NULL, ledger BIGINT NOT NULL,
+         topology {text} NOT NULL))",
+    R"(skerry_keys(shard_key {key} PRIMARY KEY, epoch BIGINT NOT NULL, moved_to {key},
+         is_pinned INTEGER NOT NULL{tombstone_index}))",
     "skerry_aliases(alias {key} PRIMARY KEY, shard_key {key} NOT NULL{alias_index})",
-    "skerry_moves(id BIGINT PRIMARY KEY, source {text} NOT NULL, target {text} NOT NULL, step {text} NOT "
-    "NULL, "
-    "epoch BIGINT NOT NULL, is_pinned INTEGER NOT NULL, shard_keys {text} NOT NULL)",
+    R"(skerry_moves(id BIGINT PRIMARY KEY, source {text} NOT NULL, target {text} NOT NULL, step {text} NOT
+         NULL,
+         epoch BIGINT NOT NULL, is_pinned INTEGER NOT NULL, shard_keys {text} NOT NULL))",
     "skerry_counters(name {key} PRIMARY KEY, ceiling BIGINT NOT NULL)",
     "skerry_schema(number BIGINT PRIMARY KEY, statement {text} NOT NULL)"};
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -30,15 +31,18 @@ enum class Fault : uint8_t {
 class ShardError : public std::runtime_error {
  public:
   ShardError(Fault fault, const std::string& message, std::vector<std::string> shards = {})
-      : std::runtime_error(message), fault_(fault), shards_(std::move(shards)) {}
+      : std::runtime_error(message),
+        fault_(fault),
+        shards_(std::make_shared<std::vector<std::string>>(std::move(shards))) {}
 
   Fault fault() const noexcept { return fault_; }
   /// Those at fault, which the message names too.
-  const std::vector<std::string>& shards() const noexcept { return shards_; }
+  const std::vector<std::string>& shards() const noexcept { return *shards_; }
 
  private:
   Fault fault_;
-  std::vector<std::string> shards_;
+  /// Shared, so that copying the exception cannot throw.
+  std::shared_ptr<const std::vector<std::string>> shards_;
 };
 
 }  // namespace skerry::shard
