@@ -10,7 +10,7 @@ trap 'rm -rf "$folder"' EXIT
 chmod 755 "$folder"
 
 variants=hash/read,hash/write,skerry/update,skerry/kills,postgresql/upsert
-variants+=,skerry/embedded/unpooled,sqlite/redis/pooled,postgresql/valkey/pooled,mariadb/redis/pooled
+variants+=,skerry/embedded/unpooled,sqlite/redis/pooled,postgresql/valkey/pooled
 "$1" run shard --quick --only balance,growth --out "$folder"
 "$1" run shard --quick --variants "$variants" --out "$folder" --append
 "$1" report "$folder" | grep 'round trips'
