@@ -60,6 +60,8 @@ class Server:
         self.port, self.password = address.read_text().split()
         if self.owner is not None:
             os.chown(self.folder, self.owner, -1)
+        # Through this, that user need not be able to enter the folders above.
+        self.descriptor = os.open(self.folder, os.O_RDONLY | os.O_DIRECTORY)
 
     def write(self, path: Path, text: str) -> Path:
         path.touch(0o600)
@@ -71,7 +73,13 @@ class Server:
     def start(self, *command: str | Path) -> "subprocess.Popen[bytes]":
         with self.log.open("w") as log:
             return subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, user=self.owner, cwd=self.folder
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                user=self.owner,
+                cwd="/" if self.owner else self.folder,
+                pass_fds=[self.descriptor],
             )
 
     def initialize(self, *command: str | Path) -> None:
@@ -80,12 +88,15 @@ class Server:
             sys.exit(f"{command[0]} failed: {self.log.read_text()[-1000:]}")
 
     def postgresql_command(self) -> list[str | Path]:
-        password = self.write(self.folder / "password", self.password)
+        self.write(self.folder / "password", self.password)
+        folder = Path(f"/proc/self/fd/{self.descriptor}")
         options = ["--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync"]
         initdb = self.program.resolve().parent / "initdb"
-        self.initialize(initdb, "-D", self.data, "-U", self.user, f"--pwfile={password}", *options)
+        self.initialize(
+            initdb, "-D", folder / "data", "-U", self.user, f"--pwfile={folder}/password", *options
+        )
         options = ["--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--max_connections=300"]
-        return [self.program, "-D", self.data, f"--port={self.port}", *options]
+        return [self.program, "-D", folder / "data", f"--port={self.port}", *options]
 
     def mysql_command(self) -> list[str | Path]:
         common = ["--no-defaults", f"--datadir={self.data}", *(["--user=root"] if os.geteuid() == 0 else [])]

@@ -6,8 +6,6 @@
 set -euo pipefail
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
-# Under root, PostgreSQL runs as nobody.
-chmod 755 "$folder"
 
 variants=hash/read,hash/write,skerry/update,skerry/kills,postgresql/upsert
 variants+=,skerry/embedded/unpooled,sqlite/redis/pooled,postgresql/valkey/pooled

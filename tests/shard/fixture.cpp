@@ -188,9 +188,6 @@ int main(int argc, char** argv) {
   std::string folder = std::filesystem::temp_directory_path() / "skerry-shard-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return 1;
   chosen.folder = folder;
-  std::filesystem::permissions(folder,
-                               std::filesystem::perms::group_exec | std::filesystem::perms::others_exec,
-                               std::filesystem::perm_options::add);
   int status = 77;
   try {
     if (chosen.engine != "skerry" && chosen.engine != "sqlite")
