@@ -13,6 +13,7 @@ struct Controls {
   bool checks_ledger = true;
   bool checks_lease = true;
   bool renews_lease = true;
+  bool compares_topology = true;
   /// Called after each step of a move or of a change of topology.
   std::function<void(std::string_view step)> after_step{};
 };

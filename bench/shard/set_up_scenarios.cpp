@@ -73,6 +73,36 @@ void check_adoption(Probe& probe, Bed& bed) {
   expect_equal(bed.holder_of(kFirstAdopted), place, "an adopted key's shard");
 }
 
+/// One process plans a topology and stalls, another takes the lease and makes a different one, and the first
+/// goes on as if it still held the lease. True if the directory and the shard then disagree.
+bool splits_topology(const Bed& like, bool is_first_set_up, bool compares) {
+  Bed bed(like.servers, {like.layout.backend, like.layout.directory, shard::Placement::Hash, 1});
+  bed.config.read_lease = {};
+  if (!is_first_set_up) Admin(bed.router()).init();
+  shard::Config stalled = bed.config;
+  stalled.shards[0].weight = 2;
+  stalled.lease = std::chrono::milliseconds(10);
+  bed.config.shards[0].weight = 3;
+  const shard::Controls controls{.checks_lease = false,
+                                 .renews_lease = false,
+                                 .compares_topology = compares,
+                                 .after_step = [&](std::string_view step) {
+                                   if (step == "plan") Admin(bed.router()).init();
+                                 }};
+  try {
+    Admin(Router(std::make_shared<shard::Cluster>(stalled, shard::Observer(), controls))).init();
+  } catch (const shard::ShardError& error) {
+    expect(!compares || error.fault() == shard::Fault::Stale, error.what());
+  }
+  const std::string stored = bed.ask(0, "SELECT topology FROM skerry_state").at(0).to_string();
+  return bed.cluster()->directory.state().topology != shard::Topology::parse(stored);
+}
+
+void check_swap(const Bed& bed, bool is_first_set_up) {
+  expect(!splits_topology(bed, is_first_set_up, true), "a stalled process replaced the topology");
+  expect(splits_topology(bed, is_first_set_up, false), "the control shows no violation");
+}
+
 void check_racing_topologies(const Bed& bed) {
   Admin admin(bed.router());
   const int64_t before = admin.status().generation;
@@ -88,6 +118,7 @@ void check_racing_topologies(const Bed& bed) {
     expect_equal(bed.ask(place, "SELECT generation FROM skerry_state").at(0).to_integer(), after.generation,
                  "a shard's generation");
   }
+  check_swap(bed, false);
 }
 
 /// The writers learn their route, and sleep while its shard is drained and leaves the cluster.
@@ -144,6 +175,7 @@ void run_first_set_up(Probe& probe, const Bed& bed) {
                    "the number of a shard's states");
       expect(bed.ask(place, "SELECT 1 FROM accounts, orders, tickets").empty(), "new tables have rows");
     }
+    check_swap(bed, true);
   });
 }
 

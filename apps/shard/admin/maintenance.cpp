@@ -155,7 +155,8 @@ void Maintenance::change_topology(Topology next, int64_t generations) {
   if (next.placement != Placement::Hash || old_generation == 0) next.prune();
   Request swap{.writes = {{fields::kTopology, next.to_json()}, {fields::kStamp, next.stamp()}}};
   // A rebuild replaces whatever is there.
-  if (generations == 1) swap.expected = {{fields::kStamp, has_topology() ? topology().stamp() : ""}};
+  if (generations == 1 && cluster.controls.compares_topology)
+    swap.expected = {{fields::kStamp, has_topology() ? topology().stamp() : ""}};
   if (!has_topology()) swap.writes.push_back({fields::kWhole, Store::kIncarnation});
   is_changing_topology_ = true;
   if (!lease.write(std::move(swap)).is_applied)

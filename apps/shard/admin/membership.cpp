@@ -141,6 +141,7 @@ void apply_configuration(Maintenance& maintenance) {
   }
   if (first_new != next.members.size()) survey_newcomers(maintenance, next, first_new);
   if (maintenance.has_topology() && next == maintenance.topology()) return;
+  maintenance.step_done("plan");
   maintenance.change_topology(next);
   maintenance.report.actions.push_back(fmt::format("Generation {} has {} shard{}",
                                                    maintenance.topology().generation, next.members.size(),
