@@ -103,6 +103,11 @@ TEST_F(Routing, RoundRobinTakesTurnsAndReadsPlaceNothing) {
             "stray");
   EXPECT_EQ(admin().verify().problems,
             std::vector<std::string>{"key 7 has rows on shard c, but was never placed"});
+  config.shards[1].endpoint.path += ".gone";
+  config.shards[1].endpoint.database += "_gone";
+  Router own = router();
+  for (int id = 10; id < 30; ++id)
+    EXPECT_EQ(text(own.read(id, {"SELECT count(*) FROM users WHERE id = ?", id})), "0");
 }
 
 TEST_F(Routing, KeysKeepToTheirRegion) {

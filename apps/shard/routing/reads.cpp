@@ -14,10 +14,12 @@ Step check_of(const Key& key) {
 }
 
 /// Nothing if the route turns out to be stale.
-std::optional<Result> read_at(Cluster& cluster, Routes& routes, const Key& key, const Sql& sql) {
+std::optional<Result> read_at(Cluster& cluster, Routes& routes, const Key& key, const Sql& sql,
+                              size_t shards_down) {
   View& view = routes.view();
   // A key without a place has no rows anywhere, but a query still has columns, and a count its zero.
-  const Route route = routes[0].value_or(Route{view.topology.home(key), INT64_MAX});
+  const Route route =
+      routes[0].value_or(Route{(view.topology.home(key) + shards_down) % view.shards.size(), INT64_MAX});
   Shard& shard = *view.shards[route.shard];
   ReadLease& lease = view.read_leases[route.shard];
   Session session = shard.borrow(Role::Reader);
@@ -98,15 +100,20 @@ Result read_key(Cluster& cluster, const Key& key, const Sql& sql, const ReadOpti
       return result;
     }
   }
+  size_t shards_down = 0;
   for (Patience patience(cluster.config.timeout); patience.wait();) {
     routes.look_up();
     try {
-      if (std::optional<Result> result = read_at(cluster, routes, key, sql)) return std::move(*result);
+      if (std::optional<Result> result = read_at(cluster, routes, key, sql, shards_down))
+        return std::move(*result);
     } catch (const ShardError& error) {
-      if (routes[0])
+      if (routes[0]) {
         routes.recover_from(error, kOnlyKey);
-      else if (error.fault() != Fault::Contention)
-        throw;
+        continue;
+      }
+      const bool has_other_shard =
+          error.fault() == Fault::Unavailable && ++shards_down < routes.view().shards.size();
+      if (!has_other_shard && error.fault() != Fault::Contention) throw;
     }
   }
   fail(Fault::Stale, "the key kept moving");
