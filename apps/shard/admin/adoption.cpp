@@ -4,13 +4,10 @@
 #include "admin/census.h"
 #include "admin/move.h"
 #include "admin/operations.h"
-#include "key.h"
 #include "routing/keyed.h"
 
 namespace skerry::shard {
 namespace {
-
-using Owned = std::pair<Key, int64_t>;
 
 /// Keys that the directory lacks are claimed as a router would. One that a router has just placed elsewhere
 /// is left for the next pass.
@@ -39,12 +36,7 @@ void adopt_once(Maintenance& maintenance) {
       [&](size_t place, const std::vector<Key>& keys) { claim(maintenance, place, keys); });
   Batches<std::pair<size_t, size_t>, Owned> owned(
       [&](const std::pair<size_t, size_t>& shards, const std::vector<Owned>& keys) {
-        Move move{shards.first, shards.second};
-        for (const auto& [key, epoch] : keys) {
-          move.keys.push_back(key);
-          move.epochs.push_back(epoch);
-        }
-        for (const Key& key : reassign(maintenance, std::move(move)))
+        for (const Key& key : reassign(maintenance, move_of(shards.first, shards.second, keys)))
           report_conflict(key, shards.first, shards.second);
       });
   size_t adopted = 0;
@@ -72,9 +64,10 @@ void raise_counter(Maintenance& maintenance, Field counter) {
   const std::string table = counter.name.substr(sizeof fields::kCounter - 1);
   if (maintenance.schema(0).find(table) == nullptr) return;
   const int64_t greatest = std::min(greatest_id(maintenance.view(), table), INT64_MAX - 1);
-  for (size_t space = counter.value.find(' '); space != std::string::npos; space = counter.value.find(' ')) {
-    if (parse_integer(counter.value.substr(0, space)) > greatest) return;
-    const Field raised{counter.name, std::to_string(greatest + 1) + counter.value.substr(space)};
+  while (!counter.value.empty()) {
+    const Counter now = Counter::parse(counter.value);
+    if (now.next > greatest) return;
+    const Field raised{counter.name, Counter{greatest + 1, now.ceiling}.to_text()};
     counter.value =
         maintenance.lease.write({.expected = {counter}, .writes = {raised}, .reads = {counter.name}})
             .values[0];

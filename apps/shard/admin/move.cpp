@@ -169,6 +169,15 @@ bool clean_up(Maintenance& maintenance, const Move& move, int64_t id) {
 
 }  // namespace
 
+Move move_of(size_t source, size_t target, std::span<const Owned> keys) {
+  Move move{source, target};
+  for (const auto& [key, epoch] : keys) {
+    move.keys.push_back(key);
+    move.epochs.push_back(epoch);
+  }
+  return move;
+}
+
 void run_move(Maintenance& maintenance, const Move& move) {
   maintenance.require_same_schema(move.source, move.target);
   maintenance.announce_moves();

@@ -25,6 +25,10 @@ struct Move {
   bool is_pinned = false;
 };
 
+/// A key, and the epoch in which its shard owns it.
+using Owned = std::pair<Key, int64_t>;
+Move move_of(size_t source, size_t target, std::span<const Owned> keys);
+
 /// After a failure the keys are where they were, unless a shard is gone and recovery has to see to that.
 /// Throws Fault::Stale if one has left the source meanwhile.
 void run_move(Maintenance& maintenance, const Move& move);

@@ -99,7 +99,6 @@ class Pass {
 
  private:
   using Shards = std::pair<size_t, size_t>;
-  using Owned = std::pair<Key, int64_t>;
 
   void for_each_move(Census& census, const std::function<void(const KeyFacts&, Route, size_t)>& visit) {
     const View& view = maintenance_.view();
@@ -115,11 +114,7 @@ class Pass {
 
   /// A key that cannot move is singled out by halving, and does not hold up the others.
   void send(const Shards& shards, std::span<const Owned> keys) {
-    Move move{shards.first, shards.second};
-    for (const auto& [key, epoch] : keys) {
-      move.keys.push_back(key);
-      move.epochs.push_back(epoch);
-    }
+    const Move move = move_of(shards.first, shards.second, keys);
     try {
       maintenance_.await_readers();
       const Clock::time_point start = Clock::now();

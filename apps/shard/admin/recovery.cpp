@@ -63,8 +63,7 @@ void recover_cluster(Maintenance& maintenance, bool rebuilds_anyway) {
   const std::vector<JournalEntry> undone = settle_moves(maintenance);
   complete_schema_changes(maintenance);
   const Directory::State directory = maintenance.cluster.directory.state();
-  if (rebuilds_anyway || !directory.is_whole || directory.topology != maintenance.topology())
-    rebuild(maintenance);
+  if (rebuilds_anyway || !directory.is_current(maintenance.topology())) rebuild(maintenance);
   repeat(maintenance, undone);
 }
 

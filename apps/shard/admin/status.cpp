@@ -42,8 +42,7 @@ Status status_of(Cluster& cluster) {
                                 " has other settings in the configuration; run init");
   }
   try {
-    const Directory::State directory = cluster.directory.state();
-    if (!directory.is_whole || directory.topology != topology)
+    if (!cluster.directory.state().is_current(topology))
       status.problems.emplace_back("the directory is empty, or may have lost entries; run recover");
   } catch (const ShardError& error) {
     status.problems.emplace_back(error.what());

@@ -22,8 +22,7 @@ class Verification {
     if (!maintenance_.has_topology())
       fail(Fault::NotSetUp, "the cluster is not set up, or no shard can be reached; run init");
     maintenance_.require_all();
-    const Directory::State directory = cluster_.directory.state();
-    is_directory_whole_ = directory.is_whole && directory.topology == maintenance_.topology();
+    is_directory_whole_ = cluster_.directory.state().is_current(maintenance_.topology());
     if (!is_directory_whole_) report("the directory is empty, or may have lost entries; run recover");
     check_journals();
     check_schemas();
@@ -157,8 +156,7 @@ class Verification {
         if (maintenance_.schema(0).find(table) == nullptr) continue;
         const int64_t greatest = greatest_id(maintenance_.view(), table);
         const std::string value = cluster_.directory.apply({.reads = {counter.name}}).values[0];
-        if (const int64_t next = parse_integer(value.substr(0, value.find(' '))).value_or(0);
-            next <= greatest)
+        if (const int64_t next = Counter::parse(value).next; next <= greatest)
           report("table {} has the id {}, but its counter is only at {}; run rebuild-directory", table,
                  greatest, next);
       }

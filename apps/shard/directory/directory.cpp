@@ -24,6 +24,12 @@ std::optional<Claim> Claim::parse(const std::string& value) {
   return Claim{value.substr(space + 1), parse_integer(std::string_view(value).substr(0, space)).value_or(0)};
 }
 
+Counter Counter::parse(const std::string& value) {
+  const size_t space = value.find(' ');
+  return {parse_integer(value.substr(0, space)).value_or(0),
+          parse_integer(value.substr(space + 1)).value_or(0)};
+}
+
 Directory::Directory(const Config& config) : store_(open_store(config)) {}
 
 Reply Directory::apply(const Request& request) {
@@ -37,8 +43,7 @@ Reply Directory::apply_in(const Topology& topology, Request request) {
                           {{fields::kStamp, topology.stamp()}, {fields::kWhole, Store::kIncarnation}});
   Reply reply = apply(request);
   if (reply.is_applied) return reply;
-  const State now = state();
-  if (now.is_whole && now.topology == topology) return reply;
+  if (state().is_current(topology)) return reply;
   // Another process may have rebuilt it in a new file.
   store_->reconnect();
   if (const State anew = state();

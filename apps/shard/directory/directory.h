@@ -37,6 +37,16 @@ struct Claim {
   bool operator==(const Claim&) const = default;
 };
 
+/// The ids below `next` have been handed out, and `ceiling` is stored on the shards.
+struct Counter {
+  /// Zeros for an absent field.
+  static Counter parse(const std::string& value);
+  std::string to_text() const { return std::to_string(next) + ' ' + std::to_string(ceiling); }
+
+  int64_t next = 0;
+  int64_t ceiling = 0;
+};
+
 class Directory {
  public:
   explicit Directory(const Config& config);
@@ -48,6 +58,8 @@ class Directory {
   void scan(const std::string& prefix, const Store::Page& page) { store_->scan(prefix, page); }
 
   struct State {
+    bool is_current(const Topology& wanted) const { return is_whole && topology == wanted; }
+
     std::optional<Topology> topology;
     bool is_whole = false;
   };

@@ -45,8 +45,7 @@ void store_ceiling(Cluster& cluster, const View& view, const std::string& counte
 std::optional<int64_t> take_block(Cluster& cluster, View& view, const std::string& counter, int64_t size) {
   const std::string field = fields::kCounter + counter;
   const std::string before = cluster.directory.apply_in(view.topology, {.reads = {field}}).values[0];
-  int64_t next = parse_integer(before.substr(0, before.find(' '))).value_or(0);
-  int64_t ceiling = parse_integer(before.substr(before.find(' ') + 1)).value_or(0);
+  auto [next, ceiling] = Counter::parse(before);
   if (before.empty()) {
     const int64_t in_rows = std::min(greatest_id(view, counter), INT64_MAX - 1);
     next = std::max(
@@ -58,7 +57,7 @@ std::optional<int64_t> take_block(Cluster& cluster, View& view, const std::strin
   if (next + size > ceiling) store_ceiling(cluster, view, counter, ceiling = next + size + kCeilingStep);
   const Reply reply = cluster.directory.apply_in(
       view.topology,
-      {.expected = {{field, before}}, .writes = {{field, fmt::format("{} {}", next + size, ceiling)}}});
+      {.expected = {{field, before}}, .writes = {{field, Counter{next + size, ceiling}.to_text()}}});
   return reply.is_applied ? std::optional(next) : std::nullopt;
 }
 
